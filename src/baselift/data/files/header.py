@@ -1,0 +1,67 @@
+"""Finding the row of column names, below any titles."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+from baselift.errors import InputError
+
+_VALUE = re.compile(r"[-+]?[\d.,]*\d([eE][-+]?\d+)?|\d+[-/.]\d+[-/.]\d+.*")
+
+
+def find_header(where: str, records: Sequence[Sequence[str]], header_row: int | None) -> int:
+    """The position of the header among the first records of a file."""
+    filled = [sum(1 for value in record if value.strip()) for record in records]
+    if not any(filled):
+        raise InputError(f"{where} is empty.")
+    if header_row is not None:
+        if header_row > len(records) or not filled[header_row - 1]:
+            raise InputError(f"`header_row` is {header_row}, but that row of {where} is empty.")
+        return header_row - 1
+    counts = sorted(count for count in filled if count)
+    usual = counts[len(counts) // 2]
+    # The header may leave one column unnamed, as pandas does with its index.
+    wide = [at for at, count in enumerate(filled) if count >= max(usual - 1, min(usual, 2), 1)]
+    header = wide[0]
+    for below in wide[1:]:
+        if not _is_title(records[header], records[below], filled[header] < filled[below]):
+            break
+        if _has_values(records[below]) and not filled[header + 1]:
+            continue
+        header = below
+    if _has_values(records[header]) and not _has_words(records[header]):
+        raise InputError(
+            f"Row {header + 1} of {where} holds values where the column names should be. "
+            "Add a row of names, or set `header_row`."
+        )
+    return header
+
+
+def column_names(where: str, header: Sequence[str], row: int) -> dict[str, int]:
+    """The position of each named column. Unnamed ones, such as an index, are left out."""
+    names = [" ".join(name.split()) for name in header]
+    for name, count in Counter(names).items():
+        if name and count > 1:
+            raise InputError(
+                f"{where} has {count} columns named {name!r} in row {row}. Rename all but one, "
+                "or set `header_row` if that row is not the header."
+            )
+    return {name: position for position, name in enumerate(names) if name}
+
+
+def _is_title(record: Sequence[str], below: Sequence[str], narrower: bool) -> bool:
+    """Whether a wide row, such as "Exported,2024-01-31", stands above a better header."""
+    if _has_values(below):
+        return False
+    labelled = record[0].rstrip().endswith(":")
+    return labelled or (narrower and bool(record[0].strip())) or _has_values(record)
+
+
+def _has_values(record: Sequence[str]) -> bool:
+    return any(_VALUE.fullmatch(value.strip()) for value in record)
+
+
+def _has_words(record: Sequence[str]) -> bool:
+    return any(value.strip() and not _VALUE.fullmatch(value.strip()) for value in record)

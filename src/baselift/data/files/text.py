@@ -1,0 +1,97 @@
+"""From a path to UTF-8 bytes."""
+
+from __future__ import annotations
+
+import gzip
+import mmap
+import zlib
+from pathlib import Path
+
+import numpy as np
+
+from baselift.errors import InputError
+
+MAX_UNPACKED_BYTES = 4 * 2**30
+BLOCK_BYTES = 2**18  # small enough to stay in the processor's cache between NumPy calls
+ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
+
+Content = bytes | mmap.mmap
+
+
+def utf8_content(path: Path, encoding: str | None) -> Content:
+    """The file's text. A file that is UTF-8 already comes mapped, not copied."""
+    with path.open("rb") as file:
+        content: Content = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+    if content[:2] == b"\x1f\x8b":
+        content = _gunzip(path)
+    encoding = encoding or _encoding(path, content)
+    if encoding == "utf_8":
+        return content
+    try:
+        return str(content, encoding).encode()
+    except LookupError:
+        raise InputError(f"Unknown encoding {encoding!r}. Try a name like 'cp1250'.") from None
+    except UnicodeError as error:
+        raise undecodable(path, error) from None
+
+
+def decoded(path: Path, content: Content) -> str:
+    try:
+        return str(content, "utf-8-sig")
+    except UnicodeError as error:
+        raise undecodable(path, error) from None
+
+
+def undecodable(path: Path, error: UnicodeError) -> InputError:
+    where = ""
+    if isinstance(error, UnicodeDecodeError):
+        line = error.object[: error.start].count(b"\n") + 1
+        where = f" {error.encoding} in line {line}"
+    return InputError(
+        f"{path.name} is not valid{where or ' text'}. It is cut short, mixes encodings or uses "
+        "another one: set `encoding`, or save it again as UTF-8."
+    )
+
+
+def _gunzip(path: Path) -> bytes:
+    try:
+        with gzip.open(path) as file:
+            # Measured first and kept nowhere, so that a refusal costs no memory.
+            if file.seek(MAX_UNPACKED_BYTES + 1) > MAX_UNPACKED_BYTES:
+                raise InputError(
+                    f"{path.name} unpacks to more than {MAX_UNPACKED_BYTES / 2**30:g} GiB, the "
+                    "limit for gzip. Unpack it first, or convert it to Parquet."
+                )
+            file.seek(0)
+            return file.read()
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise InputError(f"{path.name} is a damaged or incomplete gzip file: {error}.") from None
+
+
+def _encoding(path: Path, content: Content) -> str:
+    evidence = _beyond_ascii(content)
+    if not evidence:
+        return "utf_8"
+    from charset_normalizer import from_bytes
+
+    # Tables are full of punctuation, so the test for text that looks garbled is turned off.
+    matches = from_bytes(evidence, cp_isolation=ENCODINGS, threshold=10, preemptive_behaviour=False)
+    best = matches.best()
+    if best is None or "\0" in str(best):
+        raise InputError(
+            f"{path.name} is not text in UTF-8, UTF-16 or Windows-1252. If it is text, set "
+            "`encoding`; if it is a workbook or Parquet, give it the matching file ending."
+        )
+    return best.encoding
+
+
+def _beyond_ascii(content: Content) -> bytes:
+    """The first block that says anything about the encoding, ending on a whole character."""
+    signed = np.frombuffer(content, np.int8)
+    for start in range(0, len(content), BLOCK_BYTES):
+        end = start + BLOCK_BYTES
+        if signed[start:end].min() <= 0:
+            while end < min(len(content), start + 2 * BLOCK_BYTES) and signed[end] < 0:
+                end += 2
+            return content[start:end]
+    return b""

@@ -1,0 +1,47 @@
+"""A last row that sums up the others. Scored as data, it would swamp any error metric."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Mapping, Sequence
+
+import polars as pl
+
+from baselift.errors import InputError
+
+_TOTAL = r"(?:(?:grand |sub-?)?total(?:s|e|es)?|sum|summe|gesamt(?:summe|ergebnis)?|totaal)"
+_TOTAL_CELL = re.compile(rf"{_TOTAL}(?:\s*[:(].*| all| général| general)?", re.IGNORECASE)
+_SUMMARY_CELL = re.compile(rf"(?:average|avg|mean|all|overall):?|{_TOTAL} .*|.* total", re.I)
+
+
+def named_total(last_row: Sequence[str], sample: Mapping[str, Sequence[str]]) -> str | None:
+    """What marks the last row as a total, if a word does that is not an ordinary value."""
+    values = [value.strip() for value in last_row]
+    for value in values:
+        if _TOTAL_CELL.fullmatch(value) or ("" in values and _SUMMARY_CELL.fullmatch(value)):
+            # The sample of a short file includes the last row itself.
+            seen = sum(other.strip() == value for column in sample.values() for other in column)
+            if seen <= 1:
+                return f"it has the cell {value!r}"
+    return None
+
+
+def summed_total(frame: pl.DataFrame) -> str | None:
+    """What marks the last row as a total, if a value in it is the sum of those above."""
+    if frame.height < 6:
+        return None
+    for column, last in zip(frame, frame.row(-1)):
+        if not column.dtype.is_numeric() or not last or abs(last) <= 2 * abs(column[0] or 0):
+            continue
+        above = column.head(-1).cast(pl.Float64)
+        if math.isclose(last, above.sum(), rel_tol=1e-4) and (above.abs() * 2 < abs(last)).all():
+            return f"its {last:,} in column {column.name!r} is the sum of the rows above"
+    return None
+
+
+def undecided(row: int, sign: str) -> InputError:
+    return InputError(
+        f"Row {row} looks like a totals row: {sign}. "
+        "Set `totals_row` to 'drop' to leave it out, or to 'keep' if it is data."
+    )
