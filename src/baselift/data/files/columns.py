@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from typing import Literal
 
 import polars as pl
 
+from baselift.data.files import totals
 from baselift.data.files.cells import Rows, cell
 from baselift.data.files.dates import UnreadableTimeError, iso_times, parse_times
 from baselift.data.files.numbers import FileMark, Numbers, plain_numbers
@@ -16,6 +18,7 @@ from baselift.errors import InputError
 
 Use = Literal["number", "label", "time", "key", "feature"]
 
+_THREADED_ROWS = 100_000
 _MISSING = {"", "na", "n/a", "#n/a", "null", "nan", "<na>", "nat", "\\n"}
 _CODE = r"^(?:0[0-9]+|[0-9]{19,})$"  # as a number, it would lose its leading zeros or last digits
 
@@ -39,17 +42,38 @@ class Cleaner:
         self._names: dict[str, pl.Series] = {}  # the distinct values of each text column
 
     def clean(self, frame: pl.DataFrame, uses: Mapping[str, Use]) -> pl.DataFrame:
-        columns = {column.name: self.typed(column, uses[column.name]) for column in frame}
+        columns = dict(zip(frame.columns, self._all_typed(frame, uses)))
+        self._match_codes(columns, [name for name in columns if uses[name] == "label"])
         text = [name for name, column in columns.items() if column.dtype == pl.String]
         # A target and its predictions must agree on how each label is spelled.
         labels = [name for name in text if uses[name] == "label"]
-        answers = [name for name in labels if is_yes_no(self._names[name])]
-        together = [labels] if len(answers) < len(labels) else [answers]
-        for group in [*together, *([name] for name in text if name not in labels)]:
+        for group in [labels, *([name] for name in text if name not in labels)]:
             if group:
                 settled = self._spelled([columns[name] for name in group], uses[group[0]])
                 columns.update(zip(group, settled))
+        for name in text:
+            if uses[name] != "label":
+                self.notices += totals.inner_totals(columns[name], self._names[name], self.rows)
+        self.notices.sort()  # threads add them in any order
         return pl.DataFrame(columns)
+
+    def _match_codes(self, columns: dict[str, pl.Series], labels: list[str]) -> None:
+        """Beside labels such as "007" and "7", a column that holds only 7 is text too."""
+        text = [self._names[name] for name in labels if columns[name].dtype == pl.String]
+        if not text or is_yes_no(known := pl.concat(text).unique()):
+            return
+        for name in labels:
+            if columns[name].dtype.is_integer():
+                names = columns[name].unique().drop_nulls().cast(pl.String)
+                if set(names) <= set(known):
+                    columns[name], self._names[name] = columns[name].cast(pl.String), names
+
+    def _all_typed(self, frame: pl.DataFrame, uses: Mapping[str, Use]) -> list[pl.Series]:
+        arguments = frame.get_columns(), [uses[name] for name in frame.columns]
+        if frame.height < _THREADED_ROWS:
+            return list(map(self.typed, *arguments))
+        with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
+            return list(pool.map(self.typed, *arguments))
 
     def typed(self, column: pl.Series, use: Use) -> pl.Series:
         """The column as numbers or times where it is that, else as text. Missing cells are null."""
@@ -83,7 +107,7 @@ class Cleaner:
             column = column.set(column.cast(pl.Float64).is_in(codes.to_list()), None)
         if use == "number" and column.dtype == pl.Boolean:
             return column.cast(pl.Int64)
-        if use == "time" and column.dtype.is_integer():
+        if use == "time" and column.dtype.is_numeric():
             return self._steps_or_days(column)
         if column.dtype.is_nested() and use not in ("feature", "label"):
             raise InputError(f"Column {column.name!r} holds lists or objects, not single values.")
@@ -96,6 +120,7 @@ class Cleaner:
             values = column.cast(pl.Int64, strict=False)
             if values.null_count() == column.null_count() and (
                 use in ("number", "time")
+                or column.str.len_bytes().max() == 1
                 or not (column.str.starts_with("0") & (column != "0")).any()
             ):
                 return self._stored(values, use)
@@ -156,7 +181,14 @@ class Cleaner:
 
     def _steps_or_days(self, steps: pl.Series) -> pl.Series:
         """Integers such as 20240131 are days: as steps, they would jump at each month's end."""
-        if not steps.is_between(1900_01_01, 2100_12_31).all():
+        if steps.dtype.is_float() and (steps % 1 == 0).all():
+            steps = steps.cast(pl.Int64, strict=False)
+        if steps.is_between(30_000, 60_000).all():
+            self.notices.append(
+                f"Column {steps.name!r} is read as plain steps. If it holds a spreadsheet's day "
+                "numbers, format them as dates to get weekly and yearly seasons."
+            )
+        if steps.dtype.is_float() or not steps.is_between(1900_01_01, 2100_12_31).all():
             return steps
         days = steps.cast(pl.String).str.to_date("%Y%m%d", strict=False)
         return days if days.null_count() == steps.null_count() else steps

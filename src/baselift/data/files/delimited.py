@@ -14,13 +14,13 @@ from collections.abc import Collection, Iterator, Sequence
 from itertools import islice, zip_longest
 from pathlib import Path
 
-import numpy as np
 import polars as pl
 
 from baselift.data.files.cells import SAMPLE_ROWS, Cells
+from baselift.data.files.grid import is_grid
 from baselift.data.files.header import column_names, find_header
 from baselift.data.files.options import FileOptions
-from baselift.data.files.text import BLOCK_BYTES, Content, decoded, utf8_content
+from baselift.data.files.text import Content, decoded, utf8_content
 from baselift.errors import InputError
 
 _SEPARATORS = "\t;,|"
@@ -48,7 +48,14 @@ class DelimitedFile:
         self.header_row = position + 1
         self.width = len(records[position])
         self.positions = column_names(path.name, records[position], self.header_row)
-        self.above = records[: self.header_row]
+        above = _first_lines(self.content, self.header_row)
+        self.body_start = len(above)
+        # Polars knows no lone CR, no space before a quote and, here, no line break in a name.
+        self.suits_polars = (
+            above.count(b"\n") == self.header_row
+            and f'{self.separator} "' not in head
+            and not any("\n" in value for record in records[: self.header_row] for value in record)
+        )
         columns = list(zip_longest([""] * self.width, *records[self.header_row :], fillvalue=""))
         self.sample: dict[str, Sequence[str]] = {
             name: columns[at][1:] for name, at in self.positions.items()
@@ -56,7 +63,7 @@ class DelimitedFile:
 
     def load(self, names: Sequence[str], floats: Collection[str]) -> Cells:
         frame = None
-        if names and not self.options.footer_rows:
+        if names and self.suits_polars and not self.options.footer_rows:
             frame = self._scan(names, floats)
             if frame is None and floats:
                 frame = self._scan(names, ())
@@ -70,7 +77,7 @@ class DelimitedFile:
                 self.content if isinstance(self.content, bytes) else self.path,
                 separator=self.separator,
                 has_header=False,
-                skip_rows=self.header_row,
+                skip_lines=self.header_row,
                 schema={
                     f"c{at}": pl.Float64 if at in parsed else pl.String for at in range(self.width)
                 },
@@ -87,13 +94,14 @@ class DelimitedFile:
         first = self.header_row + 1
         rows: range | pl.Series = range(first, first + frame.height)
         blank = 0
-        if all(column.has_nulls() for column in frame):
-            filled = frame.select(pl.any_horizontal(pl.all().is_not_null())).to_series()
+        if all(map(_may_have_blanks, frame)):
+            present = pl.all().cast(pl.String).str.strip_chars() != ""
+            filled = frame.select(pl.any_horizontal(present).fill_null(False)).to_series()
             blank = frame.height - int(filled.sum())
             frame, rows = frame.filter(filled), filled.arg_true() + first
-        above = sum(max(len(record) - 1, 0) for record in self.above)
-        expected = above + frame.height * (self.width - 1)
-        if frame.is_empty() or not _has_separators(self.content, self.separator, expected):
+        if frame.is_empty():
+            return None
+        if not is_grid(self.content, self.body_start, self.separator, self.width, frame.height):
             return None
         tail = self.content[-4096 - 64 * self.width - 2 * blank :].rstrip(b"\r\n")
         last_line = tail.rpartition(b"\n")[2].decode(errors="replace")
@@ -158,6 +166,10 @@ class DelimitedFile:
             ) from None
 
 
+def _may_have_blanks(column: pl.Series) -> bool:
+    return column.has_nulls() or (column.dtype == pl.String and bool((column < "!").any()))
+
+
 def _given(separator: str) -> str:
     separator = {"tab": "\t", "\\t": "\t"}.get(separator.lower(), separator)
     if len(separator.encode()) != 1 or separator in '"\r\n':
@@ -181,21 +193,6 @@ def _sniff(head: str) -> str:
 def _first_lines(content: Content, count: int) -> bytes:
     ends = [match.end() for match in islice(_LINE_END.finditer(content), count)]
     return content[: ends[-1]] if len(ends) == count else content[:]
-
-
-def _has_separators(content: Content, separator: str, expected: int) -> bool:
-    """Whether the separators outside quotes come to the expected number."""
-    data = np.frombuffer(content, np.uint8)
-    found, quoted = 0, False
-    for start in range(0, len(data), BLOCK_BYTES):
-        block = data[start : start + BLOCK_BYTES]
-        marks = block == ord(separator)
-        if quoted or content.find(b'"', start, start + BLOCK_BYTES) >= 0:
-            inside = np.logical_xor.accumulate(block == ord('"')) ^ quoted
-            marks &= ~inside
-            quoted = bool(inside[-1])
-        found += int(np.count_nonzero(marks))
-    return found == expected and not quoted
 
 
 def _without_last(

@@ -28,8 +28,6 @@ def find_header(where: str, records: Sequence[Sequence[str]], header_row: int | 
     for below in wide[1:]:
         if not _is_title(records[header], records[below], filled[header] < filled[below]):
             break
-        if _has_values(records[below]) and not filled[header + 1]:
-            continue
         header = below
     if _has_values(records[header]) and not _has_words(records[header]):
         raise InputError(

@@ -15,7 +15,9 @@ _SPLITS = {"train", "val", "valid", "validation", "test"}
 
 
 def folded(names: pl.Series) -> pl.Series:
-    return names.str.strip_chars().str.replace_all(r"\s+", " ").str.to_lowercase()
+    return (
+        names.str.normalize("NFC").str.replace_all(r"\s+", " ").str.strip_chars().str.to_lowercase()
+    )
 
 
 def is_yes_no(names: pl.Series) -> bool:

@@ -13,7 +13,7 @@ from baselift.errors import InputError
 
 MAX_UNPACKED_BYTES = 4 * 2**30
 BLOCK_BYTES = 2**18  # small enough to stay in the processor's cache between NumPy calls
-ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
+ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
 
 Content = bytes | mmap.mmap
 
@@ -25,7 +25,7 @@ def utf8_content(path: Path, encoding: str | None) -> Content:
     if content[:2] == b"\x1f\x8b":
         content = _gunzip(path)
     encoding = encoding or _encoding(path, content)
-    if encoding == "utf_8":
+    if encoding in ("utf-8", "utf-8-sig"):
         return content
     try:
         return str(content, encoding).encode()
@@ -71,18 +71,18 @@ def _gunzip(path: Path) -> bytes:
 def _encoding(path: Path, content: Content) -> str:
     evidence = _beyond_ascii(content)
     if not evidence:
-        return "utf_8"
-    from charset_normalizer import from_bytes
+        return "utf-8"
+    import chardet
 
-    # Tables are full of punctuation, so the test for text that looks garbled is turned off.
-    matches = from_bytes(evidence, cp_isolation=ENCODINGS, threshold=10, preemptive_behaviour=False)
-    best = matches.best()
-    if best is None or "\0" in str(best):
+    encoding = chardet.detect(
+        evidence, max_bytes=len(evidence), include_encodings=ENCODINGS, compat_names=False
+    )["encoding"]
+    if encoding is None:
         raise InputError(
             f"{path.name} is not text in UTF-8, UTF-16 or Windows-1252. If it is text, set "
             "`encoding`; if it is a workbook or Parquet, give it the matching file ending."
         )
-    return best.encoding
+    return encoding
 
 
 def _beyond_ascii(content: Content) -> bytes:

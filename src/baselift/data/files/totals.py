@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 
 import polars as pl
 
+from baselift.data.files.cells import Rows, cell
 from baselift.errors import InputError
 
 _TOTAL = r"(?:(?:grand |sub-?)?total(?:s|e|es)?|sum|summe|gesamt(?:summe|ergebnis)?|totaal)"
@@ -38,6 +39,18 @@ def summed_total(frame: pl.DataFrame) -> str | None:
         if math.isclose(last, above.sum(), rel_tol=1e-4) and (above.abs() * 2 < abs(last)).all():
             return f"its {last:,} in column {column.name!r} is the sum of the rows above"
     return None
+
+
+def inner_totals(column: pl.Series, names: pl.Series, rows: Rows) -> list[str]:
+    """A notice if one of a column's distinct names suggests totals among the data."""
+    found = names.filter(names.str.contains(r"(?i)^\s*(?:grand |sub-?)?totals?:?\s*$|^subtotal "))
+    where = column.is_in(found.str.strip_chars().to_list()) if len(found) else None
+    if where is None or not where.any():
+        return []
+    return [
+        f"Column {column.name!r} has {cell(column, where, rows)}, which is read as data. "
+        "If such rows sum up others, remove them."
+    ]
 
 
 def undecided(row: int, sign: str) -> InputError:

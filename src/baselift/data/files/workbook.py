@@ -18,6 +18,7 @@ from baselift.errors import InputError, listed, unknown
 MAX_UNPACKED_BYTES = 2 * 2**30
 MAX_CELLS = 100_000_000
 _TABLE_ROWS = 10  # a sheet with fewer rows is taken for a cover or for notes
+_ERRORS = {"NA": "#N/A", "Div0": "#DIV/0!", "Name": "#NAME?", "Null": "#NULL!"}
 _DIMENSION = re.compile(rb'<dimension ref="[A-Z]+\d+:([A-Z]+)(\d+)"')
 
 
@@ -83,9 +84,9 @@ def _choose_sheet(
     if wanted is not None:
         for name in book.sheet_names:
             if name.strip().casefold() == wanted.strip().casefold():
-                return name, _load(book, name, "string")
+                return name, _text(book, name)
         raise unknown("sheet", wanted, book.sheet_names)
-    sheets = {name: _load(book, name, "string") for name in book.sheet_names}
+    sheets = {name: _text(book, name) for name in book.sheet_names}
     filled = [name for name, text in sheets.items() if not text.is_empty()]
     wide = [name for name in filled if sheets[name].width > 1]
     tables = [name for name in wide if sheets[name].height > _TABLE_ROWS] or wide or filled
@@ -100,6 +101,24 @@ def _choose_sheet(
 
 def _load(book: fastexcel.ExcelReader, name: str, dtype: fastexcel.DType) -> pl.DataFrame:
     return book.load_sheet(name, header_row=None, skip_rows=0, dtypes=dtype).to_polars()
+
+
+def _text(book: fastexcel.ExcelReader, name: str) -> pl.DataFrame:
+    """Every cell as text. A formula's error is spelled out, so that it cannot pass for a blank."""
+    sheet = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
+    text = sheet.to_polars()
+    if not any(column.has_nulls() for column in text):
+        return text
+    _, failed = sheet.to_arrow_with_errors()
+    by_column: dict[int, dict[int, str]] = {}
+    for error in failed.errors if failed else ():
+        if kind := re.search(r"Error\((\w+)\)", error.detail):
+            row, at = error.offset_position
+            by_column.setdefault(at, {})[row] = _ERRORS.get(kind[1], f"#{kind[1].upper()}!")
+    return text.with_columns(
+        text.to_series(at).clone().scatter(list(cells), list(cells.values()))
+        for at, cells in by_column.items()
+    )
 
 
 def _filled(text: pl.DataFrame) -> pl.DataFrame:
