@@ -27,6 +27,7 @@ TABLE = f"a,b,c\n{ROWS}"
         ("t.csv", f"{TABLE}1,2,3,4\n1,2\n{ROWS}", "Row 202 .* 4 cells"),
         ("t.csv", f"Title\n\n{TABLE}1,2", "Row 204 .* cut short"),
         ("t.csv", f'{TABLE}1,2,"x\n{ROWS}', "Row 202 .* quote"),
+        ("t.csv", "a,b\n" + "0.5,1\n" * 200 + '"', "Row 202 .* quote"),
         ("t.csv", TABLE.encode("utf-16")[:-1], "`encoding`"),
         ("t.csv", f"Title\n\na,b,c\n\n{ROWS}\nx,2,3\n", "'x' in row 206"),
         ("t.csv.gz", gzip.compress(TABLE.encode())[:-9], "incomplete gzip"),
@@ -76,7 +77,7 @@ def test_awkward_layouts(opened, content, options, expected):
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
-@pytest.mark.parametrize("word", ["€", "é", "Añ", "ß–x", "“q”", "Åland"])
+@pytest.mark.parametrize("word", ["€", "é", "Añ", "1–2", "“q”", "Åland"])
 def test_one_character_beyond_ascii(opened, encoding, word):
     table = opened(f"a,b\n{word},1\nz,2\n".encode(encoding))
     assert table.read({"a": "key"})[0]["a"].to_list() == [word, "z"]

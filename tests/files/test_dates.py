@@ -88,6 +88,10 @@ def test_offsets_of_no_one_zone_keep_the_instant():
     assert times.to_list() == [datetime(2024, 1, 1, hour, tzinfo=UTC) for hour in (10, 17)]
 
 
+def test_the_last_day_of_the_calendar():
+    assert parsed(["9999-12-31 23:00-05:00"]).dt.hour().to_list() == [23]
+
+
 def test_integer_steps(column):
     assert column(["1", "2.0"], "time") == ([1, 2], [])
     assert column(["20240131"], "time") == ([date(2024, 1, 31)], [])

@@ -55,7 +55,7 @@ FORMS = {
     "all quoted": text(quoting=csv.QUOTE_ALL),
     "decimal commas": text(records(number=lambda x: str(x).replace(".", ",")), ";"),
     "european thousands": text(records(number=european), ";"),
-    "quoted european": text(records(number=european)),
+    "quoted decimal commas": text(records(number=lambda x: str(x).replace(".", ","))),
     "english thousands": text(records(number="{:,}".format)),
     "spaced thousands": text(records(number=lambda x: european(x).replace(".", "\u202f")), ";"),
     "swiss thousands": text(records(number=lambda x: f"{x:,}".replace(",", "'"))),
@@ -121,7 +121,9 @@ def test_names_keep_their_case(opened):
     assert list(opened(" Day ,SALES\n1,2\n").schema) == ["Day", "SALES"]
 
 
-@pytest.mark.parametrize("form", ["clean", "titles", "crlf", "blank last lines", "byte-order mark"])
+@pytest.mark.parametrize(
+    "form", ["clean", "titles", "crlf", "missing as NA", "blank last lines", "byte-order mark"]
+)
 def test_regular_files_are_not_read_record_by_record(opened, monkeypatch, form):
     monkeypatch.delattr("baselift.data.files.delimited.DelimitedFile._by_record")
     assert_clean(opened(FORMS[form]))

@@ -30,6 +30,11 @@ def test_a_mark_that_may_be_thousands_needs_the_option(column):
     assert column(["12", "1.234"], "number", decimal=".")[0] == [12, 1.234]
 
 
+def test_quoted_commas_cast_doubt_on_a_point(opened):
+    with pytest.raises(InputError, match="`decimal`"):
+        opened('x,tags\n1.234,"1,2"\n2.345,3\n').read({"x": "number"})
+
+
 def test_a_point_in_a_comma_file_is_decimal(opened):
     assert opened("x,y\n1.234,a\n2.345,b\n").read({"x": "number"})[0]["x"].to_list() == [
         1.234,
@@ -118,6 +123,10 @@ def test_names_that_differ_in_case_or_spacing(column):
     values, (notice,) = column(cells, "feature")
     assert values == cells
     assert "`spellings`" in notice
+
+
+def test_two_encodings_of_an_accent_are_one_name(column):
+    assert column(["caf\u00e9", "cafe\u0301"], "key") == (["café", "café"], [])
 
 
 def test_split_names_come_in_any_case(column):

@@ -83,7 +83,11 @@ class Cleaner:
         column = column.cast(pl.String)
         if not as_text and (quick := self._quick(column, use)) is not None:
             return quick
+        nulls = column.null_count()
         column = self._without_missing(column)
+        retry = not as_text and nulls < column.null_count()
+        if retry and (quick := self._quick(column, use)) is not None:
+            return quick
         names = self._names[column.name]
         if as_text or (use not in ("number", "time") and is_yes_no(names)):
             return column
@@ -115,7 +119,7 @@ class Cleaner:
 
     def _quick(self, column: pl.Series, use: Use) -> pl.Series | None:
         """Clean integers and ISO times, which need none of the work below."""
-        first = column[0] or ""
+        first = str(column.first() or "")
         if first.removeprefix("-").isdigit():
             values = column.cast(pl.Int64, strict=False)
             if values.null_count() == column.null_count() and (

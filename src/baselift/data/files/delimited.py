@@ -72,6 +72,13 @@ class DelimitedFile:
 
     def _scan(self, names: Sequence[str], floats: Collection[str]) -> pl.DataFrame | None:
         parsed = {self.positions[name] for name in floats}
+        # In the sample of such a column, whatever is not a number is its word for missing.
+        missing = {
+            f"c{self.positions[name]}": value
+            for name in floats
+            for value in self.sample[name]
+            if value and not value[-1].isdigit()
+        }
         try:
             frame = pl.read_csv(
                 self.content if isinstance(self.content, bytes) else self.path,
@@ -82,9 +89,10 @@ class DelimitedFile:
                     f"c{at}": pl.Float64 if at in parsed else pl.String for at in range(self.width)
                 },
                 columns=[self.positions[name] for name in names],
+                null_values=missing or None,
                 glob=False,
             )
-        except pl.exceptions.PolarsError:
+        except (pl.exceptions.PolarsError, pl.exceptions.PanicException):  # a lone quote panics
             return None
         frame.columns = list(names)
         return frame
@@ -183,7 +191,7 @@ def _sniff(head: str) -> str:
     # In "1,5;2,5" both marks recur evenly, but only the separator is in the header too.
     sniffer.preferred = sorted(_SEPARATORS, key=lambda mark: -sum(mark in line for line in lines))
     # Titles and notes would mislead it, so it sees the middle.
-    middle = lines[len(lines) // 2 : len(lines) - len(lines) // 5]
+    middle = lines[len(lines) // 2 : len(lines) - len(lines) // 5][:10]
     try:
         return sniffer.sniff("\n".join(middle).replace("'", "_"), _SEPARATORS).delimiter
     except csv.Error:

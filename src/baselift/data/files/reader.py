@@ -105,9 +105,11 @@ class TableFile:
 
     def _file_mark(self, has_commas: bool) -> str | None:
         """The decimal mark of the file as a whole, for a column that fits either."""
-        if len(self._shown_marks) == 1:
-            return next(iter(self._shown_marks))
-        return None if has_commas or self._shown_marks else self._source.usual_decimal
+        marks = set(self._shown_marks)
+        # A cell such as "1,2" may be a list, so it alone does not overrule the format's point.
+        if self._source.usual_decimal and not has_commas:
+            marks.add(self._source.usual_decimal)
+        return marks.pop() if len(marks) == 1 else None
 
     @cached_property
     def _shown_marks(self) -> set[str]:
@@ -122,7 +124,7 @@ class TableFile:
         """Whether the first rows are plain decimals that cannot be thousands."""
         if self._options.decimal == "," or name.casefold() in self._text_columns:
             return False
-        lines = "\n".join(filter(None, self._source.sample[name])) + "\n"
+        lines = "\n".join(self._present(name)) + "\n"
         return bool(_NOT_THOUSANDS.search(lines) and _FLOATS.fullmatch(lines))
 
     def _sample_type(self, name: str) -> pl.DataType:
@@ -134,7 +136,7 @@ class TableFile:
         lines = "\n".join(present) + "\n"
         if _INTEGERS.fullmatch(lines):
             return pl.Int64()
-        if _FLOATS.fullmatch(lines) and self._is_float(name):
+        if self._is_float(name):
             return pl.Float64()
         if not _DIGIT.search(lines):
             is_boolean = present and {value.strip().lower() for value in present} <= {

@@ -44,6 +44,9 @@ def one_spelling(
     columns: Sequence[pl.Series], names: pl.Series, choice: str | None, rows: Rows
 ) -> list[pl.Series]:
     """Text columns, with the distinct `names` that differ in case or spacing merged or kept."""
+    composed = names.str.normalize("NFC")
+    if not composed.equals(names):  # é as one character or as two looks the same to everyone
+        columns, names = [column.str.normalize("NFC") for column in columns], composed.unique()
     stripped = names.str.strip_chars()
     keys = folded(names)
     if keys.n_unique() == len(names):

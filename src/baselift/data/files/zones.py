@@ -27,8 +27,11 @@ def in_matching_zone(local: pl.Series, offsets: pl.Series) -> pl.Series:
     Daily and weekly seasons follow the clock on the wall, which UTC loses at each clock change.
     """
     instants = (local - offsets).dt.replace_time_zone("UTC")
-    step = max(len(instants) // 24, 1)
-    probes = list(zip(instants.gather_every(step), offsets.gather_every(step)))
+    # 9999-12-31 stands for "never" in many tables, and overflows Python's datetime.
+    usual = pl.DataFrame({"at": instants, "by": offsets}).filter(
+        local.dt.year().is_between(2, 9998)
+    )
+    probes = usual.gather_every(max(usual.height // 24, 1)).rows()
     for name in _zone_names(offsets[0]):
         try:
             zone = zoneinfo.ZoneInfo(name)
