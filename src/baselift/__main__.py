@@ -1,0 +1,3 @@
+from baselift.cli import main
+
+raise SystemExit(main())

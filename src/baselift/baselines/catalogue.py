@@ -1,0 +1,79 @@
+"""Which baselines a problem gets."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from baselift.baselines.constant import class_constants, quantile_constants, regression_constants
+from baselift.baselines.grouped import per_group
+from baselift.baselines.ranking import ranking_baselines
+from baselift.baselines.temporal import point_baselines
+from baselift.baselines.temporal_class import class_baselines
+from baselift.baselines.temporal_quantile import quantile_baselines
+from baselift.engines.plan import Plan, ready, together
+from baselift.forecast import Candidate
+from baselift.metrics.metric import Metric
+from baselift.problem import Journal, Problem
+from baselift.settings import QUANTILE, RANKING
+from baselift.temporal.seasons import Season, choose_seasons
+from baselift.temporal.timeline import MOST_CLASSES, Reading
+
+
+@dataclass(frozen=True)
+class Floor:
+    candidates: list[Candidate]  # simplest first, which settles ties
+    group_key: tuple[str, ...]
+    seasons: list[Season]
+
+
+def trivial_baselines(problem: Problem, headline: Metric, journal: Journal) -> Plan[Floor]:
+    task = problem.task
+    if task.kind == RANKING:
+        return Floor((yield from ranking_baselines(problem, journal)), (), [])
+    if task.classifies:
+        constants = ready(class_constants(problem))
+    elif task.kind == QUANTILE:
+        constants = quantile_constants(problem)
+    else:
+        constants = regression_constants(problem, headline)
+    plain, (grouped, key), (timed, seasons) = yield from together(
+        [constants, per_group(problem, headline, journal), _over_time(problem, journal)]
+    )
+    return Floor([*plain, *timed, *grouped], key, seasons)
+
+
+def _over_time(problem: Problem, journal: Journal) -> Plan[tuple[list[Candidate], list[Season]]]:
+    timeline = problem.timeline
+    if timeline is None:
+        return [], []
+    if timeline.disorder:
+        journal.skip("time baselines", timeline.disorder)
+        journal.warn(
+            "SPLITS_NOT_IN_TIME_ORDER", f"Time baselines were skipped: {timeline.disorder}"
+        )
+        return [], []
+    if problem.task.n_classes > MOST_CLASSES:
+        journal.skip("time baselines", f"there are more than {MOST_CLASSES} classes")
+        return [], []
+    seasons: list[Season] = []
+    if problem.task.classifies:
+        journal.extras["ts_diagnostics"] = {
+            "step": timeline.calendar.step_name,
+            "acf_peaks": [],
+            "used": [],
+        }
+    else:
+        seasons = yield from choose_seasons(problem, timeline, journal)
+    journal.extras["ts_diagnostics"]["horizon"] = timeline.reading
+    return (yield from time_baselines(problem, timeline.reading, seasons)), seasons
+
+
+def time_baselines(
+    problem: Problem, reading: Reading, seasons: list[Season]
+) -> Plan[list[Candidate]]:
+    assert problem.timeline is not None
+    if problem.task.classifies:
+        return class_baselines(problem, problem.timeline, reading)
+    if problem.task.kind == QUANTILE:
+        return quantile_baselines(problem, problem.timeline, reading, seasons)
+    return ready(point_baselines(problem, reading, seasons))

@@ -1,0 +1,110 @@
+"""Training means by group, shrunk toward the overall mean.
+
+A class target is treated as one indicator for each class, so means are class rates.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from baselift.arrays import Array, divide, tally, weighted
+from baselift.data.keys import Key, Keyed
+from baselift.data.rows import Rows
+from baselift.forecast import Forecast
+from baselift.problem import Problem
+
+_LEAST_SHRINKAGE = 0.5  # in rows; keeps a class rate away from 0 and 1
+_MOST_SHRINKAGE = 1e12
+
+
+def group_sums(key: Key, y: Array, weight: Array | None, classes: int, centre: float) -> Keyed:
+    """By group: the weight of each class or, for numbers, the weight and the sum."""
+    if classes:
+        cells = y.astype(np.int64) * key.size
+        cells += key.codes
+        return Keyed(key.levels, tally(cells, classes * key.size, weight).reshape(classes, -1))
+    table = Keyed.sums(key, weight, weighted(y, weight))
+    table.values[1] -= centre * table.values[0]
+    return table
+
+
+def training_sums(problem: Problem, output: int, key: Key, rows: Rows) -> Keyed:
+    centre = 0.0 if problem.task.classifies else problem.facts.train.moments[output].mean
+    return group_sums(key, rows.y(output), rows.weight, problem.task.n_classes, centre)
+
+
+@dataclass(frozen=True)
+class GroupTable:
+    """Statistics of the groups, with one more entry at the end for a group never seen."""
+
+    keyed: Keyed
+    size: Array  # weight, in rows
+    excess: Array  # (indicators, groups): sums about the overall mean
+    overall: Array  # (indicators, 1)
+    shrinkage: float  # how many rows of the overall mean each group is given
+
+    @classmethod
+    def of(cls, problem: Problem, output: int, keyed: Keyed) -> GroupTable:
+        train = problem.facts.train
+        values = np.concatenate([keyed.values, np.zeros((len(keyed.values), 1))], axis=1)
+        values /= train.repeat_weight
+        if not problem.task.classifies:
+            moments = train.moments[output]
+            size, excess, overall = values[0], values[1:], np.array([[moments.mean]])
+            strength = shrinkage(size, excess, moments.squares / train.repeat_weight)
+            return cls(keyed, size, excess, overall, strength)
+        size, overall = values.sum(axis=0), problem.facts.prior(output)[:, None]
+        excess = values - overall * size
+        squares = size.sum() * float(1 - np.square(overall).sum())
+        return cls(
+            keyed, size, excess, overall, max(shrinkage(size, excess, squares), _LEAST_SHRINKAGE)
+        )
+
+    def means(self, shrunk: bool = True) -> Array:
+        size = self.size + self.shrinkage * shrunk
+        return self.overall + self.excess / np.where(size > 0, size, 1)
+
+    def forecast(self, problem: Problem, shrunk: bool = True) -> Forecast:
+        """A table of entries; `keyed.locate` gives each row's index into it."""
+        means = self.means(shrunk)
+        if not problem.task.classifies:
+            return Forecast(means[0])
+        means = np.clip(means, 0, 1)
+        return Forecast(means[1] if problem.task.two_class else means)
+
+
+def shrinkage(size: Array, excess: Array, squares: float) -> float:
+    """The variance within groups over the variance between them, by analysis of variance."""
+    rows, groups = size.sum(), np.count_nonzero(size)
+    if groups < 2 or rows <= groups:
+        return _MOST_SHRINKAGE
+    between = divide(np.einsum("kg,kg->g", excess, excess), size, 0).sum()
+    within = max(squares - between, 0) / (rows - groups)
+    spread = (between - (groups - 1) * within) / (rows - np.square(size).sum() / rows)
+    return min(within / spread, _MOST_SHRINKAGE) if spread > 0 else _MOST_SHRINKAGE
+
+
+def selection_sums(key: Key, y: Array, classes: int, centre: float) -> Keyed:
+    """What `leave_one_out_loss` needs. It is unweighted: a heavy row is still one observation."""
+    if classes:
+        return group_sums(key, y, None, classes, centre)
+    return Keyed.sums(key, None, y - centre, np.square(y - centre))
+
+
+def leave_one_out_loss(sums: Array, classes: int) -> float:
+    """The squared error of shrunk group means on rows left out one at a time, over the mean's."""
+    if classes:
+        size, totals, squares = sums.sum(axis=0), sums, sums
+    else:
+        size, totals, squares = sums[0], sums[1:2], sums[2:]
+    overall = totals.sum(axis=1, keepdims=True) / size.sum()
+    excess = totals - overall * size
+    squares = (squares - 2 * overall * totals + np.square(overall) * size).sum(axis=0)
+    if squares.sum() <= 0:
+        return 1.0
+    pooled = size + max(shrinkage(size, excess, squares.sum()), 1e-6)
+    # A row's residual is (pooled * its value - its group's sum) / (pooled - 1).
+    errors = np.square(pooled) * squares - (2 * pooled - size) * np.square(excess).sum(axis=0)
+    return float(divide(errors, np.square(pooled - 1), 0)[size > 0].sum() / squares.sum())

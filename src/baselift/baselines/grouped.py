@@ -1,0 +1,250 @@
+"""Per-group baselines: choosing the key, and the gates on it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from baselift import limits
+from baselift.arrays import Array
+from baselift.baselines.constant import clamped_levels
+from baselift.baselines.group_quantiles import group_quantiles
+from baselift.baselines.group_table import (
+    GroupTable,
+    leave_one_out_loss,
+    selection_sums,
+    training_sums,
+)
+from baselift.data.keys import Keyed
+from baselift.data.rows import Rows, on_rows
+from baselift.data.sampling import thinned
+from baselift.data.splits import HELD_OUT, TRAIN
+from baselift.engines.plan import Plan, each, scan, together
+from baselift.forecast import Candidate, Forecast, Prediction
+from baselift.metrics.metric import Metric
+from baselift.problem import Journal, Problem
+from baselift.settings import QUANTILE, REGRESSION
+
+Columns = tuple[str, ...]
+
+_WELL_KNOWN_LABELS = 5
+_REWARD_MEDIANS = ("MAE", "WAPE", "MASE", "MAPE", "sMAPE")
+_REWARD_BALANCE = ("balanced_accuracy", "F1", "MCC")
+
+
+@dataclass(frozen=True)
+class Grouping:
+    """The key chosen for one output."""
+
+    columns: Columns
+    table: GroupTable
+    labels: Array  # training rows in each group
+    held_out: dict[str, Keyed]  # rows in each group
+
+    def coverage(self, split: str, least_labels: int = 1) -> float:
+        rows = self.held_out[split]
+        known = np.append(self.labels, 0)[self.table.keyed.find(rows.levels)] >= least_labels
+        return float(rows.values[0][known].sum() / rows.values[0].sum())
+
+    def index(self, rows: Rows) -> Array:
+        keyed = self.table.keyed
+        return rows.once(("group", id(keyed)), lambda: keyed.locate(rows.key(*self.columns)))
+
+
+def per_group(
+    problem: Problem, headline: Metric, journal: Journal
+) -> Plan[tuple[list[Candidate], Columns]]:
+    """The per-group baselines, and the key of the first output."""
+    roles, task = problem.roles, problem.task
+    keys = [(name,) for name in roles.groups]
+    if roles.series and task.kind != REGRESSION and not roles.named_groups:
+        keys.append(roles.series)
+    if not keys:
+        reason = (
+            "turned off"
+            if roles.named_groups
+            else "no text, categorical or id column; name a key in `groups`"
+        )
+        journal.skip("per-group baselines", reason)
+        return [], ()
+    outputs = range(len(task.outputs))
+    if len(keys) == 1 and not task.classifies:
+        chosen: list[Columns | None] = [keys[0] for _ in outputs]
+    else:
+        chosen = yield from _choose(problem, keys, journal)
+    if None in chosen:
+        return [], ()
+    groupings = yield from together(_grouping(problem, k, chosen[k] or ()) for k in outputs)
+    if refusal := _refusal(problem, np.count_nonzero(groupings[0].labels)):
+        journal.skip(f"group key {_named(groupings[0].columns)!r}", refusal)
+        return [], ()
+    tables = yield from _tables(problem, headline, groupings)
+    notes, eligible = _gates(problem, groupings, journal)
+
+    def predict(forecasts: list[Forecast], rows: Rows) -> Prediction:
+        return tuple(replace(f, index=g.index(rows)) for f, g in zip(forecasts, groupings))
+
+    candidates = [
+        Candidate(name, partial(predict, forecasts), notes=notes, eligible=eligible)
+        for name, forecasts in tables.items()
+    ]
+    return candidates, groupings[0].columns
+
+
+def _named(columns: Columns) -> str:
+    return ", ".join(columns)
+
+
+def _refusal(problem: Problem, levels: int) -> str | None:
+    ratio, rows = problem.settings.per_group_max_cardinality_ratio, problem.facts.train.n
+    if levels > ratio * rows:
+        return f"{levels:,} levels are too many for {rows:,} training rows"
+    if levels * problem.task.n_classes > limits.GROUP_TABLE_CELLS:
+        return f"{levels:,} levels times {problem.task.n_classes:,} classes is too large a table"
+    return None
+
+
+def _counts(columns: Columns, rows: Rows) -> Keyed:
+    return rows.once(("counts", columns), lambda: Keyed.sums(rows.key(*columns), None))
+
+
+def _choose(problem: Problem, keys: list[Columns], journal: Journal) -> Plan[list[Columns | None]]:
+    """For each output, the key with the least leave-one-out loss among those that pass the gates."""
+    classes, outputs = problem.task.n_classes, range(len(problem.task.outputs))
+    splits = [TRAIN, *problem.facts.held_out]
+    counts = yield from each(
+        {(key, s): scan(on_rows(s, partial(_counts, key))) for key in keys for s in splits}
+    )
+    allowed = []
+    for key in keys:
+        if refusal := _refusal(problem, np.count_nonzero(counts[key, TRAIN].values)):
+            journal.skip(f"group key {_named(key)!r}", refusal)
+        else:
+            allowed.append(key)
+
+    def covered(key: Columns, split: str) -> bool:
+        train, rows = counts[key, TRAIN], counts[key, split]
+        known = np.append(train.values[0], 0)[train.find(rows.levels)] > 0
+        least = problem.settings.per_group_min_val_coverage_pct / 100
+        return rows.values[0][known].sum() >= least * rows.values[0].sum()
+
+    # A key that held-out rows mostly lack must not displace one that can be used.
+    allowed = [key for key in allowed if all(covered(key, s) for s in splits[1:])] or allowed
+    if len(allowed) < 2:
+        return [allowed[0] if allowed else None for _ in outputs]
+
+    def sums(key: Columns, output: int, rows: Rows) -> Keyed:
+        centre = 0.0 if classes else problem.facts.train.moments[output].mean
+        return selection_sums(rows.key(*key), rows.y(output), classes, centre)
+
+    found = yield from each(
+        {(key, k): scan(on_rows(TRAIN, partial(sums, key, k))) for key in allowed for k in outputs}
+    )
+    loss = {
+        pair: round(leave_one_out_loss(table.values, classes), 12) for pair, table in found.items()
+    }
+    return [min(allowed, key=lambda key: (loss[key, k], key)) for k in outputs]
+
+
+def _grouping(problem: Problem, output: int, columns: Columns) -> Plan[Grouping]:
+    def sums(rows: Rows) -> Keyed:
+        return training_sums(problem, output, rows.key(*columns), rows)
+
+    def count(split: str) -> Plan[Keyed]:
+        return scan(on_rows(split, partial(_counts, columns)))
+
+    splits = problem.facts.held_out
+    keyed, *counts = yield from together(
+        [
+            scan(on_rows(TRAIN, sums)),
+            *map(count, splits),
+            *([count(TRAIN)] if problem.roles.weight else []),
+        ]
+    )
+    table = GroupTable.of(problem, output, keyed)
+    labels = table.size[:-1]
+    if problem.roles.weight:
+        labels = np.append(counts[-1].values[0], 0)[counts[-1].find(keyed.levels)]
+    return Grouping(columns, table, labels, dict(zip(splits, counts)))
+
+
+def _tables(
+    problem: Problem, headline: Metric, groupings: list[Grouping]
+) -> Plan[dict[str, list[Forecast]]]:
+    if problem.task.kind == QUANTILE:
+        found = yield from _quantiles(problem, 0, groupings[0], clamped_levels(problem))
+        return {"per_group_quantile": [Forecast(found)]}
+    shrunk = [grouping.table.forecast(problem) for grouping in groupings]
+    if problem.task.classifies:
+        tables = {"per_group_prior": shrunk}
+        if headline.name in _REWARD_BALANCE:
+            tables["per_group_balanced"] = [
+                replace(
+                    forecast, labels=(g.table.means() / g.table.overall.clip(1e-300)).argmax(axis=0)
+                )
+                for forecast, g in zip(shrunk, groupings)
+            ]
+        return tables
+    plain = [grouping.table.forecast(problem, shrunk=False) for grouping in groupings]
+    tables = {"per_group_mean": plain, "per_group_shrunk_mean": shrunk}
+    if headline.name in _REWARD_MEDIANS:
+        medians = yield from together(
+            _quantiles(problem, k, g, np.array([0.5]), shrink=False)
+            for k, g in enumerate(groupings)
+        )
+        tables["per_group_median"] = [Forecast(found[0]) for found in medians]
+    return tables
+
+
+def _quantiles(
+    problem: Problem, output: int, grouping: Grouping, levels: Array, shrink: bool = True
+) -> Plan[Array]:
+    """Each group's quantiles, drawn toward the overall ones as its mean is."""
+    train, table = problem.facts.train, grouping.table
+
+    def piece(rows: Rows) -> list[tuple[Any, ...]]:
+        rows = thinned(rows, limits.GROUP_QUANTILE_SAMPLE / train.n, problem.settings.random_state)
+        return [(table.keyed.locate(rows.key(*grouping.columns)), rows.y(output), rows.weight)]
+
+    codes, y, weights = zip(*(yield from scan(on_rows(TRAIN, piece))))
+    groups, values = np.concatenate(codes), np.concatenate(y)
+    weight = None if weights[0] is None else np.concatenate(weights) / train.repeat_weight
+    own, mass = group_quantiles(groups, len(table.size), values, weight, levels)
+    overall, _ = group_quantiles(np.zeros_like(groups), 1, values, weight, levels)
+    # Groups may differ in spread alone, so the pull of equal means is capped.
+    trust = mass / (mass + np.clip(table.shrinkage, 1, 20) * shrink + 1e-300)
+    return overall + np.nan_to_num(own - overall) * trust
+
+
+def _gates(
+    problem: Problem, groupings: list[Grouping], journal: Journal
+) -> tuple[tuple[str, ...], bool]:
+    settings, first, splits = problem.settings, groupings[0], problem.facts.held_out
+    keys = dict.fromkeys(_named(grouping.columns) for grouping in groupings)
+    notes = [f"by {'; '.join(keys)}"]
+    coverage = {split: 100 * min(g.coverage(split) for g in groupings) for split in splits}
+    sizes = [problem.facts.splits[split].n for split in splits]
+    repeats = float(
+        np.average([first.coverage(s, _WELL_KNOWN_LABELS) for s in splits], weights=sizes)
+    )
+    journal.extras["per_group"] = {
+        "cat_col": _named(first.columns),
+        **{f"{split}_coverage_pct": coverage.get(split) for split in HELD_OUT},
+        "repeat_entity_rate": repeats,
+        "n_groups_train": int(np.count_nonzero(first.labels)),
+    }
+    worst = min(coverage, key=coverage.__getitem__)
+    eligible = coverage[worst] >= settings.per_group_min_val_coverage_pct
+    if not eligible:
+        notes.append(f"only {coverage[worst]:.0f}% of {worst} rows are in a group seen in training")
+    elif repeats > settings.per_group_high_overlap_threshold:
+        notes.append(
+            f"{repeats:.0%} of held-out rows are in well-known groups, so this measures "
+            "re-appearance, not generalisation to new groups"
+        )
+    if problem.task.kind == QUANTILE and problem.facts.train.n > limits.GROUP_QUANTILE_SAMPLE:
+        notes.append(f"fitted on a sample of about {limits.GROUP_QUANTILE_SAMPLE:,} training rows")
+    return tuple(notes), eligible

@@ -1,0 +1,208 @@
+"""Rules of thumb, written in SQL or as functions."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from baselift import limits
+from baselift.arrays import Array
+from baselift.baselines.constant import clamped_levels
+from baselift.baselines.group_table import GroupTable, training_sums
+from baselift.baselines.interpret import Raw, as_raw, interpret
+from baselift.data.chunks import kind_of
+from baselift.data.keys import Key, Keyed
+from baselift.data.roles import Roles
+from baselift.data.rows import Part, Rows, on_rows
+from baselift.data.sources import require_column
+from baselift.data.splits import TRAIN
+from baselift.engines.order import quantiles
+from baselift.engines.plan import Plan, scan
+from baselift.errors import InputError, listed
+from baselift.failures import Failure, attempt
+from baselift.forecast import Candidate, Forecast, Prediction
+from baselift.problem import Problem
+from baselift.settings import QUANTILE, REGRESSION
+
+_QUOTED = re.compile(r"'[^']*'|\"[^\"]*\"|`[^`]*`")
+_BEYOND_THE_TABLE = re.compile(r"(?i)\b(select|columns\s*\(|read_\w+\s*\()")
+_BEYOND_THE_ROW = re.compile(
+    r"(?i)\bover\b|\b(avg|sum|min|max|count|median|std\w*|var\w*|quantile\w*|first\w*|last\w*"
+    r"|lag|lead|corr|covar\w*|\w+_agg|row_number|\w*rank)\s*\("
+)
+
+
+def parse_rule(name: str, rule: Any) -> list[pl.Expr]:
+    """The expressions of an SQL rule, one for each output; none for a function."""
+    if callable(rule):
+        return []
+    texts = [rule] if isinstance(rule, str) else rule
+    if not (isinstance(texts, list | tuple) and texts and all(isinstance(t, str) for t in texts)):
+        raise InputError(
+            f"The rule {name!r} must be an SQL expression or a function, not {rule!r}."
+        )
+    for text in texts:
+        if len(text) > limits.RULE_CHARACTERS:
+            raise InputError(
+                f"The rule {name!r} is longer than {limits.RULE_CHARACTERS:,} characters. "
+                "Work it out as a column, and name that column as the rule."
+            )
+        if _BEYOND_THE_TABLE.search(_QUOTED.sub("", text)):
+            raise InputError(
+                f"The rule {name!r} is a query. Give one expression, such as age >= 50."
+            )
+    try:
+        return [pl.sql_expr(text) for text in texts]
+    except pl.exceptions.PolarsError as error:
+        raise InputError(
+            f"The rule {name!r} is not a valid SQL expression: {str(error).splitlines()[0]}. Write "
+            "it like active = 0 AND age >= 50, with text in 'single' and odd names in \"double\" quotes."
+        ) from error
+
+
+def rule_columns(name: str, rule: Any, roles: Roles) -> dict[str, str]:
+    """For each name that the rule uses, the table's column."""
+    if callable(rule):
+        return {column: column for column in roles.inputs}
+    used = [root for expression in parse_rule(name, rule) for root in expression.meta.root_names()]
+    columns = {root: require_column(root, roles.columns, f"rule {name!r}") for root in used}
+    if leaked := set(columns.values()) & set(roles.targets):
+        raise InputError(
+            f"The rule {name!r} reads the target {listed(leaked)}. Use only what is known beforehand."
+        )
+    return columns
+
+
+def _evaluator(problem: Problem, name: str, rule: Any) -> Callable[[Rows], Raw]:
+    what, columns = f"The rule {name!r}", rule_columns(name, rule, problem.roles)
+    if callable(rule):
+        return lambda rows: as_raw(rule(rows.native(list(columns))), what)
+    if not problem.resident and _BEYOND_THE_ROW.search(_QUOTED.sub("", " ".join(np.ravel(rule)))):
+        raise InputError(
+            f"{what} looks at other rows, which a partition may lack. "
+            "Write the number into the rule, or set engine='memory'."
+        )
+    expressions = [e.alias(str(at)) for at, e in enumerate(parse_rule(name, rule))]
+
+    def evaluate(rows: Rows) -> Raw:
+        inputs = [
+            _plain(rows.frame([own]).to_series()).alias(used) for used, own in columns.items()
+        ]
+        frame = pl.DataFrame(inputs or [pl.zeros(rows.n, eager=True)])
+        try:
+            result = frame.with_columns(e.name.prefix("\0") for e in expressions)
+        except pl.exceptions.PolarsError as error:
+            raise InputError(
+                f"{what} cannot be worked out: {str(error).splitlines()[0]}. "
+                "Check that it compares numbers with numbers and text with text."
+            ) from error
+        return Raw(result.get_columns()[frame.width :])
+
+    return evaluate
+
+
+def _plain(column: pl.Series) -> pl.Series:
+    """The same values, whichever library or file they came from."""
+    if column.dtype.is_float():
+        return column.fill_nan(None)
+    if column.dtype.is_integer() and column.dtype != pl.UInt64:
+        return column.cast(pl.Int64)  # small types would wrap around in arithmetic
+    return column.cast(pl.String) if kind_of(column.dtype) == "text" else column
+
+
+def fit_rule(problem: Problem, name: str, rule: Any) -> Plan[Candidate | Failure]:
+    what, task = f"The rule {name!r}", problem.task
+    evaluate = _evaluator(problem, name, rule)
+
+    def answered(rows: Rows) -> tuple[Rows, Raw]:
+        """The rows that the rule has an answer for, which in a held-out split must be all."""
+        raw = evaluate(rows)
+        if raw.height != rows.n:
+            raise InputError(
+                f"{what} gave {raw.height:,} rows for {rows.n:,}. Give one for each row."
+            )
+        known = np.logical_and.reduce([_plain(c).is_not_null().to_numpy() for c in raw.columns])
+        if known.all():
+            return rows, raw
+        if rows.split != TRAIN:
+            raise InputError(
+                f"{what} is null in {rows.where(int(known.argmin()))}, as an input is missing "
+                "there. Say what should happen then, for example with COALESCE(..., FALSE)."
+            )
+        return rows.subset(known), Raw([column.filter(pl.Series(known)) for column in raw.columns])
+
+    def answers(rows: Rows) -> tuple[Rows, Raw]:
+        return rows.once(("rule", name), lambda: answered(rows))
+
+    def direct(rows: Rows, raw: Raw) -> Prediction:
+        if task.kind == QUANTILE and len(raw.columns) == 1:
+            raw = Raw(raw.columns * len(task.alphas))
+        return interpret(problem, rows, what, raw)
+
+    def sides(rows: Rows, raw: Raw) -> list[Key] | None:
+        """For a rule that only sorts rows into sides, each row's side."""
+        if task.classifies:
+            forecasts = direct(rows, raw)
+            if all(forecast.hard for forecast in forecasts):
+                levels = pl.Series(np.arange(task.n_classes))
+                return [Key(f.index, levels) for f in forecasts if f.index is not None]
+        elif task.kind == REGRESSION and all(c.dtype == pl.Boolean for c in raw.columns):
+            return [Key.of(raw.columns[k % len(raw.columns)]) for k in range(len(task.outputs))]
+        return None
+
+    def train(rows: Rows) -> tuple[tuple[Keyed, ...] | None, int, int]:
+        rows, raw = answers(rows)
+        keys = sides(rows, raw) if rows.n else None
+        sums = keys and tuple(training_sums(problem, k, key, rows) for k, key in enumerate(keys))
+        return sums or None, rows.n * (keys is None), rows.n * (len(raw.columns) == 1)
+
+    found = yield from scan(on_rows(TRAIN, lambda rows: attempt(train, rows)))
+    if isinstance(found, Failure):
+        return Failure(found.reason + _hint(found.reason, problem.roles))
+    sums, without_sides, single = found
+    tables = (
+        [] if without_sides else [GroupTable.of(problem, k, s) for k, s in enumerate(sums or ())]
+    )
+    spread = np.zeros((1, 1))
+    if task.kind == QUANTILE and single:
+        spread = (yield from _residual_quantiles(problem, answers, single))[:, None]
+
+    def predict(rows: Rows) -> Prediction:
+        keys = sides(*answers(rows)) if tables else None
+        if keys is None:
+            forecasts = direct(*answers(rows))
+            return (Forecast(forecasts[0].values + spread),) if task.kind == QUANTILE else forecasts
+        decisions = np.append(np.arange(task.n_classes), 0) if task.classifies else None
+        return tuple(
+            replace(table.forecast(problem), index=table.keyed.locate(key), labels=decisions)
+            for table, key in zip(tables, keys)
+        )
+
+    notes = (rule,) if isinstance(rule, str) else ()
+    return Candidate(
+        name, lambda rows: rows.once(("predicted by", name), lambda: predict(rows)), "rule", notes
+    )
+
+
+def _residual_quantiles(
+    problem: Problem, answers: Callable[[Rows], tuple[Rows, Raw]], count: int
+) -> Plan[Array]:
+    """A rule that gives one number is widened by the quantiles of its training errors."""
+
+    def residuals(part: Part) -> tuple[Array, None]:
+        if not part.rows(TRAIN).n:
+            return np.empty(0), None
+        rows, raw = answers(part.rows(TRAIN))
+        return rows.y() - raw.columns[0].cast(pl.Float64).to_numpy(), None
+
+    return quantiles(residuals, list(clamped_levels(problem)), count, count, problem.resident)
+
+
+def _hint(reason: str, roles: Roles) -> str:
+    reads_target = any(repr(name) in reason or f'"{name}"' in reason for name in roles.targets)
+    return " (a rule is not shown the target)" if reads_target else ""

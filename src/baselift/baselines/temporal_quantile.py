@@ -1,0 +1,91 @@
+"""Quantile forecasts from a series' own past."""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from baselift import limits
+from baselift.arrays import Array, pick
+from baselift.baselines.constant import clamped_levels
+from baselift.baselines.group_quantiles import group_quantiles
+from baselift.baselines.temporal import Past, in_time, lagged, seasonal
+from baselift.data.rows import Rows, on_rows
+from baselift.data.sampling import thinned
+from baselift.data.splits import TRAIN
+from baselift.engines.plan import Plan, scan, together
+from baselift.forecast import Candidate, Forecast
+from baselift.problem import Problem
+from baselift.temporal.seasons import Season
+from baselift.temporal.timeline import Reading, Timeline
+
+
+def quantile_baselines(
+    problem: Problem, timeline: Timeline, reading: Reading, seasons: list[Season]
+) -> Plan[list[Candidate]]:
+    levels, build = clamped_levels(problem), partial(in_time, problem, reading)
+    by_phase = yield from together(
+        _seasonal_quantiles(problem, timeline, reading, s) for s in seasons
+    )
+    return [
+        build("naive_last", partial(_widened, levels, None)),
+        *by_phase,
+        *(
+            build(f"seasonal_naive_{s.name}", partial(_widened, levels, s), s)
+            for s in seasons
+            if s.steps
+        ),
+    ]
+
+
+def _widened(levels: Array, season: Season | None, past: Past) -> Forecast:
+    """A naive forecast plus the quantiles of its training errors, growing as a random walk's do."""
+    centre = seasonal(season, False, past) if season else lagged(1, past)
+    history, rows, lag = past.history, past.rows, season.size if season else 1
+
+    def error_quantiles() -> Array:
+        series, changes = history.training_changes(0, lag, True)
+        return np.nan_to_num(group_quantiles(series, history.count, changes, None, levels)[0])
+
+    spread = pick(
+        history.once(("errors", lag), error_quantiles), rows.key(*rows.roles.series).codes
+    )
+    cycles = np.ceil(past.timeline.steps_ahead(rows, past.reading) / lag)
+    return Forecast(centre.full(rows.n) + spread * np.sqrt(cycles), fallbacks=centre.fallbacks)
+
+
+def _seasonal_quantiles(
+    problem: Problem, timeline: Timeline, reading: Reading, season: Season
+) -> Plan[Candidate]:
+    levels, train = clamped_levels(problem), problem.facts.train
+
+    def piece(rows: Rows) -> list[tuple[Any, ...]]:
+        if not rows.roles.series:
+            rows = thinned(
+                rows, limits.GROUP_QUANTILE_SAMPLE / train.n, problem.settings.random_state
+            )
+        return [(season.cells(timeline, rows), rows.y(), rows.weight)]
+
+    def table(pieces: list[tuple[Any, ...]], count: int) -> Array:
+        cells, y, weights = zip(*pieces)
+        weight = None if weights[0] is None else np.concatenate(weights) / train.repeat_weight
+        return group_quantiles(
+            np.concatenate(cells), count * season.size, np.concatenate(y), weight, levels
+        )[0]
+
+    # The series of a panel are whole in their partition; a single series is gathered here.
+    shared = None if problem.roles.series else table((yield from scan(on_rows(TRAIN, piece))), 1)
+
+    def method(past: Past) -> Forecast:
+        part, found = past.rows.part, shared
+        if found is None:
+            found = part.once(season, lambda: table(piece(part.rows(TRAIN)), past.history.count))
+        values = pick(found, season.cells(timeline, past.rows))
+        unseen = np.isnan(values[0])
+        if unseen.any():
+            values = np.where(unseen, _widened(levels, None, past).values, values)
+        return Forecast(values, fallbacks=int(unseen.sum()))
+
+    return in_time(problem, reading, f"seasonal_quantile_{season.name}", method, season)

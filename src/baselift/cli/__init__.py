@@ -1,0 +1,77 @@
+"""The `baselift` command."""
+
+from __future__ import annotations
+
+import argparse
+import importlib
+import os
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+from baselift import __version__
+from baselift.errors import InputError, unknown
+from baselift.text import printable
+
+# Each is a module here with add_arguments(parser) and run(arguments) -> exit code.
+COMMANDS = {
+    "evaluate": "Score the baselines on a table, and judge models against them.",
+    "check": "Hold a model to a benchmark; the exit code says whether the gate passed.",
+    "init": "Draft a benchmark file from a table.",
+    "history": "Show recorded runs, and whether the model has decayed.",
+    "diagnose": "Ask whether the features predict the target, and which ones.",
+    "train": "Train boosters on one or more targets and judge them.",
+}
+BAD_INPUT, INTERRUPTED = 2, 130
+
+
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message[0].upper()}{message[1:]}. See {self.prog} --help.")
+
+
+def _overview() -> Parser:
+    parser = Parser(
+        prog="baselift",
+        description="Is the task hard at all, and does the model really beat trivial baselines?",
+        epilog="Exit codes: 0 done or passed, 1 gate failed, 2 bad input, 3 gate inconclusive.",
+    )
+    parser.add_argument("--version", action="version", version=f"baselift {__version__}")
+    commands = parser.add_subparsers(metavar="COMMAND", required=True)
+    for name, purpose in COMMANDS.items():
+        commands.add_parser(name, help=purpose)
+    return parser
+
+
+def _dispatch(words: Sequence[str]) -> int:
+    if not words or words[0].startswith("-"):
+        _overview().parse_args(words or ["--help"])
+    if words[0] not in COMMANDS:
+        raise unknown("command", words[0], COMMANDS)
+    command = importlib.import_module(f"baselift.cli.{words[0]}")
+    parser = Parser(prog=f"baselift {words[0]}", description=COMMANDS[words[0]], allow_abbrev=False)
+    command.add_arguments(parser)
+    arguments, extra = parser.parse_known_args(words[1:])
+    if extra and extra[0].startswith("--"):
+        raise unknown("option", extra[0].partition("=")[0], parser._option_string_actions)
+    if extra:
+        parser.error(f"unexpected {extra[0]!r}")
+    return int(command.run(arguments))
+
+
+def main(words: Sequence[str] | None = None) -> int:
+    if hasattr(sys.stdout, "reconfigure"):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        code = _dispatch(sys.argv[1:] if words is None else words)
+        sys.stdout.flush()
+    except InputError as error:
+        print(f"baselift: {printable(str(error))}", file=sys.stderr)
+        return BAD_INPUT
+    except KeyboardInterrupt:
+        print("baselift: interrupted.", file=sys.stderr)
+        return INTERRUPTED
+    except BrokenPipeError:  # the reader, such as head, has seen enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    return code

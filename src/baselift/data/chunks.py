@@ -1,0 +1,183 @@
+"""One partition of a table, whatever library holds it. Columns are converted on first use."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal
+
+import numpy as np
+import polars as pl
+
+from baselift.arrays import Array, Selector, pick
+from baselift.data.keys import Key
+from baselift.errors import InputError
+from baselift.memo import Memo, memoised
+
+Kind = Literal["integer", "number", "flag", "text", "time", "other"]
+
+SPLIT_COLUMN = "__split__"  # added when the splits come as separate tables
+POSITION_COLUMN = "__position__"  # added when an engine moves rows between partitions
+
+
+def kind_of(dtype: pl.DataType) -> Kind:
+    if dtype.is_integer():
+        return "integer"
+    if dtype.is_numeric() or dtype == pl.Null:
+        return "number"
+    if dtype == pl.Boolean:
+        return "flag"
+    if dtype in (pl.String, pl.Categorical, pl.Enum):
+        return "text"
+    return "time" if dtype in (pl.Date, pl.Datetime) else "other"
+
+
+class Chunk(Memo, ABC):
+    height: int
+    offset = 0  # the position of the first row in the whole table
+
+    @abstractmethod
+    def read(self, name: str) -> pl.Series: ...
+
+    @memoised
+    def column(self, name: str) -> pl.Series:
+        return self.read(name).alias(name)
+
+    @memoised
+    def key(self, *names: str) -> Key:
+        if len(names) == 1:
+            return self.encode(names[0])
+        if not names:
+            return Key(np.zeros(self.height, dtype=np.uint8), pl.Series([0]))
+        return Key.combine([self.key(name) for name in names])
+
+    def encode(self, name: str) -> Key:
+        return Key.of(self.column(name))
+
+    @memoised
+    def numbers(self, name: str) -> Array:
+        """The column as float64, with NaN where it is missing."""
+        column = self.column(name)
+        if kind_of(column.dtype) not in ("integer", "number", "flag"):
+            if column.null_count() == len(column):
+                return np.full(self.height, np.nan)
+            row = int(column.is_not_null().arg_max() or 0)
+            raise InputError(
+                f"Column {name!r} must hold numbers, but holds {column[row]!r} "
+                f"({self.where(row)}). Convert it to numbers, or choose another column or task."
+            )
+        return column.cast(pl.Float64).to_numpy()
+
+    def positions(self, rows: Selector) -> Array:
+        if isinstance(rows, slice):
+            return np.arange(self.offset + rows.start, self.offset + rows.stop)
+        return rows + self.offset
+
+    def where(self, row: int) -> str:
+        """A row, as a message should name it."""
+        return f"row {self.positions(np.array([row]))[0]}, counting from 0"
+
+    def frame(self, names: Sequence[str], rows: Selector) -> pl.DataFrame:
+        return pl.DataFrame([self.column(name)[rows] for name in names])
+
+    def native(self, names: Sequence[str], rows: Selector) -> Any:
+        """A copy of some rows for the user's own code: pandas if they brought pandas."""
+        return self.frame(names, rows)
+
+
+class PolarsChunk(Chunk):
+    def __init__(self, frame: pl.DataFrame, offset: int = 0) -> None:
+        self.table, self.height, self.offset = frame, frame.height, offset
+
+    def read(self, name: str) -> pl.Series:
+        return self.table.get_column(name)
+
+    def positions(self, rows: Selector) -> Array:
+        if POSITION_COLUMN in self.table.columns:
+            return pick(self.column(POSITION_COLUMN).to_numpy(), rows)
+        return super().positions(rows)
+
+
+class ArraysChunk(Chunk):
+    """A dict of arrays, or an Arrow table's columns."""
+
+    def __init__(self, columns: Mapping[str, Any], height: int) -> None:
+        self.columns, self.height = columns, height
+
+    def read(self, name: str) -> pl.Series:
+        return to_series(self.columns[name], f"Column {name!r}")
+
+
+class PandasChunk(Chunk):
+    def __init__(self, frame: Any, offset: int = 0) -> None:
+        self.table, self.height, self.offset = frame, len(frame), offset
+        self.labels = {str(label): label for label in frame.columns.tolist()}
+
+    def read(self, name: str) -> pl.Series:
+        return to_series(self.table[self.labels[name]], f"Column {name!r}")
+
+    def encode(self, name: str) -> Key:
+        values = self.table[self.labels[name]].array
+        if not hasattr(values, "categories") or values.categories.inferred_type != "string":
+            return super().encode(name)
+        codes, levels = values.codes, pl.Series(values.categories.tolist(), dtype=pl.String)
+        if len(codes) and codes.min() < 0:
+            codes = np.where(codes < 0, len(levels), codes)
+            levels = levels.extend_constant(None, 1)
+        return Key(codes, levels)
+
+    def native(self, names: Sequence[str], rows: Selector) -> Any:
+        return self.table[[self.labels[name] for name in names]].iloc[rows].copy()
+
+
+def to_series(values: Any, what: str) -> pl.Series:
+    """Any one-dimensional container as a Polars series."""
+    if isinstance(values, pl.Series):
+        return values
+    try:
+        if is_pandas(values):
+            return _from_pandas(values)
+        if isinstance(values, np.ndarray) and values.dtype.kind == "M":
+            values = values.astype("datetime64[us]")
+        if isinstance(values, np.ndarray) and values.dtype.kind == "O":
+            values = values.tolist()
+        if isinstance(values, list | tuple):
+            import pyarrow
+
+            values = pyarrow.array(values, from_pandas=True)
+        return pl.Series(values)
+    except (TypeError, ValueError, OverflowError, NotImplementedError) as error:
+        raise InputError(
+            f"{what} mixes types or holds values that are not plain numbers, text or dates "
+            f"({str(error).splitlines()[0]}). Convert it to one type."
+        ) from error
+
+
+def _from_pandas(values: Any) -> pl.Series:
+    dtype = values.dtype
+    if isinstance(dtype, np.dtype) and dtype.kind in "biuf":
+        return pl.Series(values.to_numpy())
+    if dtype.name.startswith("period"):
+        values = values.dt.to_timestamp()
+    elif dtype.name == "category" and dtype.categories.inferred_type != "string":
+        levels = dtype.categories
+        levels = levels.astype(str) if levels.inferred_type == "interval" else levels
+        codes = pl.Series(values.array.codes).cast(pl.Int64).replace(-1, None)
+        return _from_pandas(levels.to_series()).gather(codes)
+    import pyarrow
+
+    return pl.Series(pyarrow.array(values, from_pandas=True))
+
+
+def is_pandas(value: Any) -> bool:
+    return any(base.__module__.partition(".")[0] == "pandas" for base in type(value).__mro__)
+
+
+def pandas_kind(dtype: Any) -> Kind:
+    if dtype.name.startswith("period"):
+        return "time"
+    if dtype.name == "category":
+        return "text"
+    kinds: dict[str, Kind] = {"i": "integer", "u": "integer", "f": "number", "b": "flag"}
+    kinds |= {"O": "text", "U": "text", "M": "time"}
+    return kinds.get(dtype.kind, "other")

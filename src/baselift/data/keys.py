@@ -1,0 +1,164 @@
+"""Columns as integer codes, and tables of sums by key that merge across partitions."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from baselift.arrays import Array, Selector, pick, scramble, tally
+from baselift.errors import InputError
+
+
+@dataclass(frozen=True)
+class Key:
+    """Row i holds `levels[codes[i]]`. Levels may be unused; missing is a null level.
+
+    Levels that are numbers or times are in ascending order, with the null last.
+    """
+
+    codes: Array
+    levels: pl.Series
+
+    @classmethod
+    def of(cls, column: pl.Series) -> Key:
+        dtype = column.dtype
+        if dtype.is_nested() or dtype in (pl.Object, pl.Binary):
+            raise InputError(
+                f"Column {column.name!r} holds {dtype} values. Give it plain numbers or text."
+            )
+        if dtype.is_decimal() or dtype.is_float():
+            column = column.cast(pl.Float64).fill_nan(None)
+        if column.has_nulls() or dtype == pl.Null:
+            return cls._with_missing(column)
+        if dtype in (pl.String, pl.Categorical, pl.Enum):
+            return cls._of_text(column)
+        if column.dtype.is_float():
+            levels, codes = np.unique(column.to_numpy(), return_inverse=True)
+            return cls(codes, pl.Series(levels))
+        if dtype == pl.Boolean:
+            return cls(column.to_numpy().view(np.uint8), pl.Series([False, True]))
+        if dtype in (pl.Int128, pl.UInt128):
+            return cls._of_text(column.cast(pl.String))
+        codes, levels = encode_integers(column.to_physical().to_numpy())
+        return cls(codes, pl.Series(levels).cast(dtype))
+
+    @classmethod
+    def _of_text(cls, column: pl.Series) -> Key:
+        if column.dtype == pl.String:
+            column = column.cast(pl.Categorical(pl.Categories.random()))
+        codes, numbers = encode_integers(column.to_physical().to_numpy())
+        # The dictionary may be shared with other columns, so each name is read from a row.
+        if isinstance(column.dtype, pl.Enum):
+            return cls(codes, column.dtype.categories.gather(numbers))
+        row = np.zeros(len(numbers), dtype=np.int64) - 1
+        row[codes] = np.arange(len(codes))
+        used = row >= 0
+        if not used.all():
+            codes = pick(np.cumsum(used) - 1, codes)
+        return cls(codes, column.gather(row[used]).cast(pl.String))
+
+    @classmethod
+    def _with_missing(cls, column: pl.Series) -> Key:
+        present = column.drop_nulls()
+        known = cls.of(present.cast(pl.String) if present.dtype == pl.Null else present)
+        codes = np.full(len(column), known.size)
+        codes[column.is_not_null().to_numpy()] = known.codes
+        return cls(codes, known.levels.extend_constant(None, 1))
+
+    @classmethod
+    def combine(cls, keys: Sequence[Key]) -> Key:
+        """One level for each combination, named by its parts."""
+        joined = keys[0]
+        for key in keys[1:]:
+            codes, pairs = encode_integers(joined.codes.astype(np.int64) * key.size + key.codes)
+            left, right = np.divmod(pairs, key.size)
+            # Escaping the separator in the new part keeps different combinations apart.
+            part = key.names().str.replace_all("|", "||", literal=True)
+            joined = cls(codes, joined.names().gather(left) + " | " + part.gather(right))
+        return joined
+
+    @property
+    def size(self) -> int:
+        return len(self.levels)
+
+    def names(self) -> pl.Series:
+        return self.levels.cast(pl.String).fill_null("(missing)")
+
+    def take(self, rows: Selector) -> Key:
+        return Key(pick(self.codes, rows), self.levels)
+
+
+def encode_integers(values: Array) -> tuple[Array, Array]:
+    """Codes and ascending levels. Evenly spaced values, as ids and stamps are, need no hashing."""
+    if not len(values):
+        return values.astype(np.int64), values
+    low, high = int(values.min()), int(values.max())
+    room = max(len(values), 256)
+    if 0 <= low <= 1 and high < room and values.dtype != np.uint64:
+        return values, np.arange(high + 1).astype(values.dtype)
+    if high < 2**63 and high - low < 2**63:
+        offsets = np.subtract(values, low, dtype=np.int64, casting="unsafe")
+        sample = np.concatenate([offsets[:64], offsets[:: len(values) // 64 + 1]])
+        stride = int(np.gcd.reduce(sample, initial=high - low)) if high - low >= room else 1
+        if (high - low) // stride < 2 * room:
+            codes = offsets if stride == 1 else offsets // stride
+            # Rounding down loses something unless every value is on the grid.
+            if stride == 1 or (int(codes.sum()) * stride - int(offsets.sum())) % 2**64 == 0:
+                return codes, np.arange(low, high + 1, stride, dtype=values.dtype)
+    levels, codes = np.unique(values, return_inverse=True)
+    return codes, levels
+
+
+def level_hashes(levels: pl.Series, seed: int) -> Array:
+    """A hash of each level that is the same in every partition."""
+    if levels.dtype.is_numeric():
+        as_floats = levels.cast(pl.Float64).fill_null(np.inf).to_numpy()
+        if levels.dtype.is_float() or np.all(np.abs(as_floats[:-1]) < 2**53):
+            return scramble(scramble((as_floats + 0.0).view(np.uint64), 0) >> np.uint64(7), seed)
+    return scramble(levels.cast(pl.String).hash(0).to_numpy(), seed)
+
+
+@dataclass(frozen=True)
+class Keyed:
+    """A table with a column of `values` for each level."""
+
+    levels: pl.Series
+    values: Array  # (statistics, levels)
+    join: np.ufunc = np.add  # or np.maximum
+
+    @classmethod
+    def sums(cls, key: Key, *columns: Array | None) -> Keyed:
+        """Sums by level. None stands for a column of ones."""
+        return cls(key.levels, np.stack([tally(key.codes, key.size, c) for c in columns]))
+
+    def merge(self, other: Keyed) -> Keyed:
+        if self.levels.equals(other.levels):
+            return Keyed(self.levels, self.join(self.values, other.values), self.join)
+        key = Key.of(pl.concat([self.levels.alias(""), other.levels.alias("")]))
+        mine, theirs = key.codes[: len(self.levels)], key.codes[len(self.levels) :]
+        nothing = 0 if self.join is np.add else np.iinfo(np.int64).min + 1
+        values = np.full((len(self.values), key.size), nothing, dtype=self.values.dtype)
+        values[:, mine] = self.values
+        values[:, theirs] = self.join(values[:, theirs], other.values)
+        return Keyed(key.levels, values, self.join).keep((values != nothing).any(axis=0))
+
+    def keep(self, mask: Array) -> Keyed:
+        if mask.all():
+            return self
+        return Keyed(self.levels.filter(pl.Series(mask)), self.values[:, mask], self.join)
+
+    def find(self, levels: pl.Series) -> Array:
+        """The column of each level, or one past the last for a level that is not here."""
+        if levels is self.levels or levels.equals(self.levels):
+            return np.arange(len(levels))
+        key = Key.of(pl.concat([self.levels.alias(""), levels.alias("")]))
+        column = np.full(key.size, len(self.levels))
+        column[key.codes[: len(self.levels)]] = np.arange(len(self.levels))
+        return column[key.codes[len(self.levels) :]]
+
+    def locate(self, key: Key) -> Array:
+        """The column of each row."""
+        return key.codes if key.levels is self.levels else pick(self.find(key.levels), key.codes)

@@ -1,0 +1,282 @@
+"""Whatever the user calls data: its columns before it is read, and its rows after."""
+
+from __future__ import annotations
+
+import glob
+import os
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import polars as pl
+
+from baselift.data.chunks import (
+    SPLIT_COLUMN,
+    ArraysChunk,
+    Chunk,
+    Kind,
+    PandasChunk,
+    PolarsChunk,
+    is_pandas,
+    kind_of,
+    pandas_kind,
+)
+from baselift.data.files.options import FileOptions
+from baselift.data.stacked import StackedChunk
+from baselift.errors import InputError, listed, unknown
+
+if TYPE_CHECKING:
+    from baselift.data.files.reader import Use
+
+Uses = Mapping[str, "Use"]
+
+
+class Source(ABC):
+    names: list[str]
+    notices: tuple[str, ...] = ()  # what reading found worth a warning
+    index: Any = None  # a pandas index, which a prediction Series must agree with
+
+    @abstractmethod
+    def kind(self, name: str) -> Kind: ...
+
+    @abstractmethod
+    def load(self, uses: Uses) -> Chunk:
+        """All rows, in memory, with at least the columns in `uses`."""
+
+    @property
+    def shared_names(self) -> list[str]:
+        """The columns that every split has."""
+        return self.names
+
+
+def find_column(name: str, names: Iterable[str]) -> str | None:
+    """The column that `name` means: itself, or the only one that differs in case or spacing."""
+    names = list(names)
+    if name in names:
+        return name
+    alike = [other for other in names if other.strip().casefold() == name.strip().casefold()]
+    return alike[0] if len(alike) == 1 else None
+
+
+def require_column(name: str, names: Iterable[str], role: str) -> str:
+    names = [other for other in names if other != SPLIT_COLUMN]
+    found = find_column(name, names)
+    if found is None:
+        raise unknown(f"{role} column", name, names)
+    return found
+
+
+class InMemory(Source):
+    def __init__(self, chunk: Chunk, names: Iterable[Any]) -> None:
+        self.chunk, self.names = chunk, [str(name) for name in names]
+        if len(set(self.names)) < len(self.names):
+            repeated = [name for name, count in Counter(self.names).items() if count > 1]
+            raise InputError(f"The table repeats the column {listed(repeated)}. Rename one.")
+        if isinstance(chunk, PandasChunk):
+            self.index = chunk.table.index
+
+    @cached_property
+    def _pandas_types(self) -> dict[str, Any]:
+        assert isinstance(self.chunk, PandasChunk)
+        return dict(zip(self.names, self.chunk.table.dtypes))
+
+    def kind(self, name: str) -> Kind:
+        if isinstance(self.chunk, PandasChunk):
+            dtype = self._pandas_types[name]
+            if dtype.name != "object":
+                return pandas_kind(dtype)
+        try:
+            return kind_of(self.chunk.column(name).dtype)
+        except InputError:
+            return "other"  # raised again if the column is used
+
+    def load(self, uses: Uses) -> Chunk:
+        return self.chunk
+
+
+class TextFile(Source):
+    """CSV, JSON Lines or a workbook."""
+
+    def __init__(self, path: Path, options: FileOptions) -> None:
+        from baselift.data.files.reader import open_file
+
+        self.file = open_file(path, options)
+        self.names = list(self.file.schema)
+
+    def kind(self, name: str) -> Kind:
+        return kind_of(self.file.schema[name])
+
+    def load(self, uses: Uses) -> Chunk:
+        frame, notices = self.file.read(uses)
+        self.notices = tuple(notices)
+        return PolarsChunk(frame)
+
+
+class Lazy(Source):
+    """Parquet files, or a Polars LazyFrame."""
+
+    def __init__(self, frame: pl.LazyFrame, paths: list[Path]) -> None:
+        self.frame, self.paths = frame, paths
+        try:
+            self.schema = frame.collect_schema()
+        except (pl.exceptions.PolarsError, OSError) as error:
+            raise self.unreadable(error) from error
+        self.names = self.schema.names()
+
+    def kind(self, name: str) -> Kind:
+        return kind_of(self.schema[name])
+
+    def load(self, uses: Uses) -> Chunk:
+        return PolarsChunk(self.collect(self.frame.select(pl.nth(self._places(uses)))))
+
+    def _places(self, names: Iterable[str]) -> list[int]:
+        return [self.names.index(name) for name in names]
+
+    def collect(self, query: pl.LazyFrame) -> pl.DataFrame:
+        try:
+            return query.collect()
+        except (pl.exceptions.PolarsError, OSError) as error:
+            raise self.unreadable(error) from error
+
+    def unreadable(self, error: Exception) -> InputError:
+        what = listed(map(str, self.paths), 2) or "the LazyFrame"
+        return InputError(
+            f"Cannot read {what}: {str(error).splitlines()[0]}. "
+            "Check that each file is whole and that all have the same columns and types."
+        )
+
+
+class Distributed(Source):
+    """A Dask DataFrame."""
+
+    def __init__(self, frame: Any) -> None:
+        self.frame = frame
+        self.types = {str(name): dtype for name, dtype in frame.dtypes.items()}
+        self.names = list(self.types)
+
+    def kind(self, name: str) -> Kind:
+        return pandas_kind(self.types[name])
+
+    def load(self, uses: Uses) -> Chunk:
+        return PandasChunk(self.frame[list(uses)].compute())
+
+
+class Stacked(Source):
+    def __init__(self, tables: Mapping[str, Source]) -> None:
+        self.tables = tables
+        self.names = [SPLIT_COLUMN]
+        for table in tables.values():
+            known = list(self.names)
+            self.names += [name for name in table.names if find_column(name, known) is None]
+
+    @cached_property
+    def _spellings(self) -> dict[str, dict[str, str]]:
+        return {
+            split: {name: own for name in self.names if (own := find_column(name, table.names))}
+            for split, table in self.tables.items()
+        }
+
+    @property
+    def shared_names(self) -> list[str]:
+        return [name for name in self.names if not self.lacking(name)]
+
+    def lacking(self, name: str) -> list[str]:
+        return [split for split, names in self._spellings.items() if name not in names]
+
+    def own_names(self, split: str, names: Iterable[str]) -> dict[str, str]:
+        return {
+            name: self._spellings[split][name] for name in names if name in self._spellings[split]
+        }
+
+    def kind(self, name: str) -> Kind:
+        split = next(split for split, names in self._spellings.items() if name in names)
+        return self.tables[split].kind(self._spellings[split][name])
+
+    def load(self, uses: Uses) -> Chunk:
+        names = {split: self.own_names(split, uses) for split in self.tables}
+        chunks = {
+            split: table.load({own: uses[name] for name, own in names[split].items()})
+            for split, table in self.tables.items()
+        }
+        for split, chunk in chunks.items():
+            if not chunk.height:
+                raise InputError(f"The {split} table has no rows. Give it rows, or leave it out.")
+        self.notices = tuple(note for table in self.tables.values() for note in table.notices)
+        return StackedChunk(chunks, names)
+
+
+def open_tables(data: Any, tables: Mapping[str, Any], options: FileOptions) -> Source:
+    """One table, or `train`, `val` and `test`."""
+    given = {split: table for split, table in tables.items() if table is not None}
+    if data is not None and given:
+        raise InputError("Give either one table, or train= with val= and test=, but not both.")
+    if data is not None:
+        return open_source(data, options)
+    if "train" not in given or len(given) < 2:
+        raise InputError("Give one table, or train= together with val= or test=.")
+    return Stacked({split: open_source(table, options) for split, table in given.items()})
+
+
+def open_source(data: Any, options: FileOptions) -> Source:
+    library = type(data).__module__.partition(".")[0]
+    if isinstance(data, str | os.PathLike):
+        return _open_path(Path(data).expanduser(), options)
+    if isinstance(data, pl.DataFrame):
+        return InMemory(PolarsChunk(data), data.columns)
+    if isinstance(data, pl.LazyFrame):
+        return Lazy(data, [])
+    if is_pandas(data) and hasattr(data, "columns"):
+        return InMemory(PandasChunk(data), data.columns.tolist())
+    if library.startswith("dask") and hasattr(data, "columns"):
+        return Distributed(data)
+    if library == "pyarrow" and hasattr(data, "column_names"):
+        columns = dict(zip(data.column_names, data.columns))
+        return InMemory(ArraysChunk(columns, data.num_rows), data.column_names)
+    if isinstance(data, Mapping):
+        return _open_arrays({str(name): values for name, values in data.items()})
+    raise InputError(
+        f"Cannot read a {type(data).__name__} as a table. "
+        "Give a pandas, Polars or Arrow table, a dict of arrays, or a path."
+    )
+
+
+def _open_arrays(columns: dict[str, Any]) -> Source:
+    for name, values in columns.items():
+        if (
+            isinstance(values, str)
+            or not hasattr(values, "__len__")
+            or getattr(values, "ndim", 1) != 1
+        ):
+            raise InputError(f"Column {name!r} is not a flat array. Give one value for each row.")
+    heights = {len(values): name for name, values in columns.items()}
+    if len(heights) != 1:
+        found = ", ".join(f"{name!r} has {height:,}" for height, name in heights.items())
+        raise InputError(f"All columns must have the same length, but {found or 'none is given'}.")
+    return InMemory(ArraysChunk(columns, next(iter(heights))), columns)
+
+
+def _open_path(path: Path, options: FileOptions) -> Source:
+    is_parquet = path.suffix.lower() in (".parquet", ".pq")
+    if path.is_dir():
+        files = [
+            file
+            for file in sorted(path.rglob("*"))
+            if file.suffix.lower() in (".parquet", ".pq") and file.is_file()
+            # Writers keep unfinished work in hidden folders.
+            if not any(part.startswith(("_", ".")) for part in file.relative_to(path).parts)
+        ]
+    elif path.exists():
+        if not is_parquet:
+            return TextFile(path, options)
+        files = [path]
+    else:
+        files = [Path(name) for name in sorted(glob.glob(str(path), recursive=True))]  # noqa: PTH207
+        if not files:
+            raise InputError(f"There is no file at {str(path)!r}. Check the path.")
+    if not files:
+        raise InputError(f"The folder {str(path)!r} holds no .parquet file. Name a file instead.")
+    frame = pl.scan_parquet(files, glob=False, hive_partitioning=not path.is_file())
+    return Lazy(frame, files)

@@ -1,0 +1,72 @@
+"""Separate train, val and test tables seen as one."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from baselift.arrays import Selector
+from baselift.data.chunks import SPLIT_COLUMN, Chunk, kind_of
+from baselift.data.keys import Key
+from baselift.errors import InputError
+
+
+class StackedChunk(Chunk):
+    def __init__(self, chunks: Mapping[str, Chunk], names: Mapping[str, Mapping[str, str]]) -> None:
+        """`names` maps each split to the columns that its table has, and what it calls them."""
+        self.chunks, self.names = chunks, names
+        self.heights = [chunk.height for chunk in chunks.values()]
+        self.starts = np.cumsum([0, *self.heights])
+        self.height = int(self.starts[-1])
+
+    def read(self, name: str) -> pl.Series:
+        if name == SPLIT_COLUMN:
+            key = self.key(name)
+            return key.levels.gather(key.codes)
+        pieces = [
+            chunk.column(self.names[split][name]).alias(name)
+            if name in self.names[split]
+            else pl.Series(name, dtype=pl.Null).extend_constant(None, chunk.height)
+            for split, chunk in self.chunks.items()
+        ]
+        dtype = common_type(name, [p.dtype for p in pieces if p.null_count() < len(p)])
+        return pl.concat([piece.cast(dtype) for piece in pieces], rechunk=True)
+
+    def encode(self, name: str) -> Key:
+        if name != SPLIT_COLUMN:
+            return super().encode(name)
+        codes = np.repeat(np.arange(len(self.heights), dtype=np.int8), self.heights)
+        return Key(codes, pl.Series(list(self.chunks)))
+
+    def where(self, row: int) -> str:
+        table = int(np.searchsorted(self.starts, row, "right")) - 1
+        split = list(self.chunks)[table]
+        return f"row {row - self.starts[table]} of the {split} table, counting from 0"
+
+    def native(self, names: Sequence[str], rows: Selector) -> Any:
+        positions = self.positions(rows)  # always within one split
+        table = int(np.searchsorted(self.starts, positions[0], "right")) - 1
+        split = list(self.chunks)[table]
+        present = [self.names[split][name] for name in names if name in self.names[split]]
+        return self.chunks[split].native(present, positions - self.starts[table])
+
+
+def common_type(name: str, dtypes: Sequence[pl.DataType]) -> pl.DataType:
+    """The type that holds a column of every table."""
+    if len(set(dtypes)) <= 1:
+        return dtypes[0] if dtypes else pl.Float64()
+    kinds = {kind_of(dtype) for dtype in dtypes}
+    zones = {getattr(dtype, "time_zone", None) for dtype in dtypes}
+    if "text" in kinds and kinds <= {"text", "integer"}:
+        return pl.String()
+    if kinds <= {"integer", "flag"}:
+        return pl.Int64()
+    if kinds <= {"integer", "flag", "number"}:
+        return pl.Float64()
+    if kinds == {"time"} and len(zones) == 1:
+        return pl.Datetime("us", zones.pop())
+    found = " and ".join(sorted({str(dtype) for dtype in dtypes}))
+    raise InputError(f"Column {name!r} is {found} in different tables. Give it one type.")

@@ -1,0 +1,153 @@
+"""The one way through: from a prepared table to a report."""
+
+from __future__ import annotations
+
+import time
+from collections import Counter
+from dataclasses import replace
+
+import numpy as np
+
+from baselift.baselines.catalogue import trivial_baselines
+from baselift.baselines.given import given
+from baselift.baselines.learned import own_baseline, simple_models
+from baselift.baselines.rules import fit_rule
+from baselift.data.rows import Rows, on_rows
+from baselift.engines.plan import Plan, scan, together
+from baselift.errors import InputError
+from baselift.failures import Failure, attempt
+from baselift.forecast import Candidate, Forecast, Prediction, hard_labels
+from baselift.inference.alarms import raise_alarms
+from baselift.inference.scoreboard import score_all
+from baselift.inference.verdict import decide
+from baselift.metrics.budget import within_budget
+from baselift.metrics.metric import Metric
+from baselift.metrics.registry import choose_metrics
+from baselift.preparation import Prepared
+from baselift.problem import Problem
+from baselift.report.assembly import Failed, assemble
+from baselift.report.figures import gather_figures
+from baselift.report.record import TIERS, Tier
+from baselift.report.report import Report
+from baselift.settings import QUANTILE
+
+
+def evaluate_prepared(prepared: Prepared, started: float) -> Report:
+    problem, journal, run = prepared.problem, prepared.journal, prepared.run
+    models, label_only = run("checking predictions", _outside_models(prepared))
+    metrics, note = choose_metrics(problem, label_only)
+    journal.notes += [note] if note else []
+    floor = run("fitting baselines", trivial_baselines(problem, metrics[0], journal))
+    rivals, failed = _rivals(prepared, metrics[0])
+    candidates = sorted([*floor.candidates, *rivals, *models], key=lambda c: TIERS.index(c.tier))
+    _check_names([*(candidate.name for candidate in candidates), *failed])
+    if problem.payoff and problem.payoff.budget:
+        candidates = run(
+            "keeping to the budget", together(within_budget(problem, c) for c in candidates)
+        )
+    board, perfect = run(
+        "scoring",
+        together(
+            [
+                score_all(problem, candidates, metrics, problem.facts.held_out),
+                _perfect(problem, metrics[0]),
+            ]
+        ),
+    )
+    findings = run("comparing", decide(problem, board, floor, perfect, journal))
+    run("drawing", gather_figures(problem, board, findings, journal))
+    raise_alarms(problem, board, findings, perfect, journal)
+    report = assemble(problem, board, failed, findings, perfect, journal)
+    report.extras["engine"] = prepared.table.engine.name
+    return replace(report, elapsed_s=time.perf_counter() - started)
+
+
+def _outside_models(prepared: Prepared) -> Plan[tuple[list[Candidate], list[str]]]:
+    """The models and `previous`, checked, and the names of those that give only labels."""
+    problem, source = prepared.problem, prepared.table.source
+    settings = problem.settings
+    plans = [
+        given(problem, source, name, spec, "model") for name, spec in settings.predictions.items()
+    ]
+    if settings.previous is not None:
+        plans.append(given(problem, source, "previous", settings.previous, "previous"))
+    models: list[Candidate] = yield from together(plans)
+    if not models or not (problem.task.classifies or problem.resident):
+        return models, []
+
+    def soft(rows: Rows) -> tuple[int, ...]:
+        return tuple(int(not all(f.hard for f in model.predict(rows))) for model in models)
+
+    counts = np.zeros(len(models))
+    for split in problem.facts.held_out:  # one at a time: an estimator need not be thread-safe
+        counts += yield from scan(on_rows(split, soft))
+    return models, [model.name for model, count in zip(models, counts) if not count]
+
+
+def _rivals(prepared: Prepared, headline: Metric) -> tuple[list[Candidate], dict[str, Failed]]:
+    """The rules, simple models and own baselines that work, and those that do not.
+
+    The user's code runs on one thread and in a fixed order, so that seeding it works.
+    """
+    problem, run = prepared.problem, prepared.run
+    settings = problem.settings
+    fitted: list[tuple[str, Tier, Candidate | Failure]] = []
+    for name, rule in settings.rules.items():
+        fitted.append((name, "rule", run(f"applying {name}", fit_rule(problem, name, rule))))
+    simple = run("simple models", simple_models(problem, headline, prepared.journal))
+    fitted += [(name, "simple", model) for name, model in simple.items()]
+    for name, baseline in settings.baselines.items():
+        fitted.append((name, "simple", run("own baselines", own_baseline(problem, name, baseline))))
+    _check_names([name for name, _, _ in fitted])
+    working, failed = [], {}
+    for name, tier, candidate in fitted:
+        if isinstance(candidate, Candidate):
+            candidate = run(f"trying {name}", _tried(problem, candidate))
+        if isinstance(candidate, Failure):
+            failed[name] = Failed(tier, candidate.reason)
+        else:
+            working.append(candidate)
+    return working, failed
+
+
+def _tried(problem: Problem, candidate: Candidate) -> Plan[Candidate | Failure]:
+    def trial(rows: Rows) -> Failure | None:
+        prediction = attempt(candidate.predict, rows)
+        return prediction if isinstance(prediction, Failure) else None
+
+    for split in problem.facts.held_out:
+        if failure := (yield from scan(on_rows(split, trial))):
+            return failure
+    return candidate
+
+
+def _check_names(names: list[str]) -> None:
+    for name, count in Counter(names).items():
+        if count > 1:
+            raise InputError(f"Two candidates are called {name!r}. Give yours another name.")
+
+
+def _perfect(problem: Problem, metric: Metric) -> Plan[dict[str, float]]:
+    """The best possible score on each held-out split."""
+    task, splits = problem.task, problem.facts.held_out
+    if metric.perfect is not None:
+        return dict.fromkeys(splits, metric.perfect)
+
+    def truth(rows: Rows) -> Prediction:
+        outputs = [rows.y(k) for k in range(len(task.outputs))]
+        if task.classifies:
+            # Without labels of its own, it acts only where acting pays.
+            return tuple(
+                replace(hard_labels(y, task.n_classes, task.two_class), labels=None)
+                for y in outputs
+            )
+        if task.kind == QUANTILE:
+            return (Forecast(np.broadcast_to(outputs[0], (len(task.alphas), rows.n))),)
+        return tuple(map(Forecast, outputs))
+
+    oracle = Candidate("truth", truth)
+    unswayed = replace(problem, settings=problem.settings.changed(threshold=None))
+    if problem.payoff and problem.payoff.budget:
+        oracle = yield from within_budget(unswayed, oracle)
+    board = yield from score_all(unswayed, [oracle], [metric], splits)
+    return {split: board.value(oracle, split) for split in splits}

@@ -1,0 +1,165 @@
+"""From a difference and its spread to an outcome, in numbers and in words."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from statistics import NormalDist
+
+from baselift.data.facts import MIN_ROWS
+from baselift.engines.plan import Plan
+from baselift.failures import Failure
+from baselift.inference.intervals import Spread
+from baselift.inference.paired import Pair, spread_of
+from baselift.inference.units import Structure
+from baselift.metrics.metric import Mean
+from baselift.report.record import BARELY, HEALTHY, NOT_SHOWN, WORSE, Comparison, Outcome
+from baselift.settings import REGRESSION
+from baselift.text import number
+
+ALPHA = 0.05
+_LEAST_EVENTS = 10
+_LEAST_UNITS = 5
+# One random walk's errors are this many times another's in about one run in thirty: against the
+# best of many baselines, picked in hindsight, and against a single rival.
+_CHANCE_LIFT = {True: 3.0, False: 4.0}
+
+
+@dataclass(frozen=True)
+class _Evidence:
+    interval: tuple[float, float] | None
+    method: str | None = None
+    obstacle: str | None = None  # why there is no interval
+    spread: Spread | None = None
+
+
+def compare(pair: Pair, structure: Structure, perfect: float, choices: int = 1) -> Plan[Comparison]:
+    """`choices` is how many models this one was picked from on the same split."""
+    model, rival = pair.values
+    lift, skill = _ratio(perfect - rival, perfect - model), _ratio(model - rival, perfect - rival)
+    lift = lift if lift is None or lift >= 0 else None
+    evidence = yield from _evidence(pair, structure, perfect, ALPHA / choices)
+    outcome: Outcome = "inconclusive"
+    if evidence.interval:
+        rounding = 1e-12 * max(abs(model), abs(rival))
+        low, high = evidence.interval
+        outcome = "better" if low > rounding else "worse" if high < -rounding else outcome
+    tier, spread = pair.rival.candidate.tier, evidence.spread
+    method = evidence.method
+    if method and choices > 1:
+        method += f", widened for the choice among {choices} models"
+    status = status_of(outcome, lift, pair.problem.settings.best_model_min_lift)
+    return Comparison(
+        model=pair.model.name,
+        baseline=pair.rival.name,
+        tier=tier,
+        split=pair.split,
+        metric=pair.metric.name,
+        outcome=outcome,
+        status=status if tier == "trivial" else None,
+        difference=pair.difference + 0.0,
+        interval=list(evidence.interval) if evidence.interval else None,
+        lift=lift,
+        skill=skill,
+        reason=_reason(
+            pair, outcome, evidence, lift, barely=status == BARELY and tier == "trivial"
+        ),
+        method=method,
+        standard_error=spread.variance**0.5 if spread else None,
+        degrees_of_freedom=float(spread.df) if spread else None,
+    )
+
+
+def status_of(outcome: Outcome, lift: float | None, least_lift: float) -> str:
+    if outcome == "better":
+        return HEALTHY if lift is None or lift >= least_lift else BARELY
+    return WORSE if outcome == "worse" else NOT_SHOWN
+
+
+def _ratio(top: float, bottom: float) -> float | None:
+    return top / bottom + 0.0 if bottom and math.isfinite(top / bottom) else None
+
+
+def _obstacle(pair: Pair, perfect: float) -> str | None:
+    problem = pair.problem
+    facts = problem.facts.splits[pair.split]
+    # Missing a constant that a baseline hits is plainly worse, though it could not show skill.
+    plain = problem.task.kind == REGRESSION and facts.n >= MIN_ROWS and pair.values[1] == perfect
+    if (reason := problem.facts.cannot_decide(pair.split, problem.task)) and not plain:
+        return reason
+    if facts.minority is not None and facts.minority < _LEAST_EVENTS:
+        return (
+            f"{pair.split} has only {facts.minority} rows outside its commonest class, "
+            f"and an interval needs {_LEAST_EVENTS}"
+        )
+    return None
+
+
+def _evidence(pair: Pair, structure: Structure, perfect: float, alpha: float) -> Plan[_Evidence]:
+    if obstacle := _obstacle(pair, perfect):
+        return _Evidence(None, obstacle=obstacle)
+    spread = yield from spread_of(pair, structure)
+    if isinstance(spread, Failure):
+        return _Evidence(None, obstacle=spread.reason)
+    units = " and ".join(axis.description for axis in structure.axes)
+    by_row = isinstance(pair.metric.statistic, Mean)
+    first = structure.axes[0]
+    method = f"{'paired t' if by_row else 'paired jackknife'} over {units}"
+    if first.kind == "time":
+        return _over_time(pair, spread, perfect, alpha, method)
+    too_few = spread.df < (_LEAST_UNITS - 1 if first.kind == "rows" else 1) or first.count < 3
+    if too_few or not math.isfinite(spread.variance):
+        return _Evidence(None, obstacle=f"its {units} are too few or too uneven for an interval")
+    return _Evidence(spread.interval(pair.difference, alpha), method, spread=spread)
+
+
+def _over_time(pair: Pair, spread: Spread, perfect: float, alpha: float, method: str) -> _Evidence:
+    usual = spread.interval(pair.difference, alpha) if spread.df >= 2 else None
+    if usual and (usual[0] > 0 or usual[1] < 0 or not spread.persistent):
+        return _Evidence(usual, method, spread=spread)
+    if pair.difference == 0 == spread.variance:
+        return _Evidence((0.0, 0.0), method)
+    # Errors that wander say little about their mean, but their sizes can differ only so much by chance.
+    normal = NormalDist().inv_cdf
+    power = (1 if pair.metric.in_target_units else 2) * normal(alpha / 2) / normal(ALPHA / 2)
+    factor = _CHANCE_LIFT[pair.rival.candidate.tier == "trivial"] ** power
+    model, rival = (pair.metric.sign * (perfect - value) for value in pair.values)
+    if min(model, rival) >= 0 and (rival > factor * model or model > factor * rival):
+        method = "the widest gap that two equally good random walks show by chance"
+        if rival > model:
+            return _Evidence((rival - model * factor, rival - model / factor), method)
+        return _Evidence((rival / factor - model, rival * factor - model), method)
+    if usual:
+        return _Evidence(usual, method, spread=spread)
+    return _Evidence(
+        None,
+        obstacle=f"{pair.split} is too short, or its errors too persistent, to count as more than "
+        "one observation; a rolling backtest (`horizon` or `cutoff`) over a longer period would help",
+    )
+
+
+def _reason(
+    pair: Pair, outcome: Outcome, evidence: _Evidence, lift: float | None, barely: bool
+) -> str:
+    model, rival = pair.model.name, pair.rival.name
+    scores = f"on {pair.split}: {pair.metric.name} {number(pair.values[0])} against {number(pair.values[1])}"
+    if barely:
+        least = pair.problem.settings.best_model_min_lift
+        return f"{model} beats {rival} {scores}, but its lift of {lift:.3f} is under the {least:g} asked for."
+    if outcome != "inconclusive":
+        return f"{model} {'beats' if outcome == 'better' else 'is worse than'} {rival} {scores}."
+    start = f"{model} is not shown to beat {rival} {scores}."
+    if evidence.interval is None:
+        return f"{start} No interval or row count can be given, because {evidence.obstacle}."
+    if pair.difference <= 1e-12 * abs(pair.values[1]):
+        return f"{start} It is not ahead, so more rows are not expected to show it better."
+    # The margin shrinks with the root of the rows; twice the bare need gives four chances in five.
+    rows = pair.problem.facts.splits[pair.split].n
+    more = rows * (2 * ((pair.difference - evidence.interval[0]) / pair.difference) ** 2 - 1)
+    rounded = round(more, 1 - math.floor(math.log10(more)))
+    where = (
+        ""
+        if (evidence.method or "").endswith(" rows")
+        else ", from new clusters, queries or dates,"
+    )
+    return f"{start} If the gap is real, about {number(rounded)} more held-out rows{where} would decide it."

@@ -1,0 +1,76 @@
+"""Whether the chosen model may be released."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from baselift.report.record import BARELY, Comparison, Gate
+from baselift.settings import Settings
+from baselift.text import number
+
+
+def check_gate(
+    settings: Settings,
+    verdict: Comparison | None,
+    comparisons: list[Comparison],
+    candidates: dict[str, dict[str, Any]],
+) -> Gate | None:
+    if verdict is None:
+        return None
+    against = {c.tier: c for c in comparisons if c.model == verdict.model}
+    checks = []
+    for tier in dict.fromkeys([*settings.must_beat, *settings.must_not_trail]):
+        members = {name: about for name, about in candidates.items() if about["tier"] == tier}
+        strict = tier in settings.must_beat
+        if tier in against:
+            margin = settings.margins.get(tier, 0.0)
+            result, reason = (_must_beat if strict else _must_not_trail)(against[tier], margin)
+        elif members or (
+            "must_beat" if strict else "must_not_trail"
+        ) in settings.model_fields_set - {"must_not_trail"}:
+            result, reason = (
+                "inconclusive",
+                f"The {tier} tier has no member with a score to compare.",
+            )
+        else:
+            continue
+        failed = [
+            name for name, about in members.items() if about["failure"] and not about["eligible"]
+        ]
+        if failed and result != "failed":
+            result, reason = (
+                "inconclusive",
+                f"{failed[0]} failed to run: {members[failed[0]]['failure']}",
+            )
+        checks.append({"tier": tier, "result": result, "reason": reason})
+    results = {check["result"] for check in checks}
+    if "failed" in results:
+        return Gate("failed", checks)
+    return Gate("passed" if results == {"passed"} else "inconclusive", checks)
+
+
+def _must_beat(comparison: Comparison, margin: float) -> tuple[str, str]:
+    if comparison.outcome == "worse" or comparison.status == BARELY:
+        return "failed", comparison.reason
+    if comparison.interval is None:
+        return "inconclusive", comparison.reason
+    low, high = comparison.interval
+    if comparison.outcome == "better" and low > margin:
+        return "passed", comparison.reason
+    asked = f" The gate asks for a lead of {number(margin)}; it is {number(low)} to {number(high)}."
+    return "failed" if high < margin else "inconclusive", comparison.reason + asked * bool(margin)
+
+
+def _must_not_trail(comparison: Comparison, margin: float) -> tuple[str, str]:
+    if comparison.interval is None:
+        behind = (comparison.difference or 0) < -margin
+        return "inconclusive" if behind else "passed", comparison.reason
+    if comparison.outcome == "worse" and comparison.interval[1] < -margin:
+        return "failed", comparison.reason
+    if comparison.outcome == "better":
+        return "passed", comparison.reason
+    beyond = f" by more than {number(margin)}" if margin else ""
+    return (
+        "passed",
+        f"{comparison.model} is not shown to be worse than {comparison.baseline}{beyond}.",
+    )

@@ -1,0 +1,56 @@
+"""Every candidate's scores, and who leads."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from baselift.engines.plan import Plan, each
+from baselift.forecast import Candidate
+from baselift.inference.paired import Entrant
+from baselift.metrics.metric import Metric
+from baselift.metrics.scoring import Scores, score
+from baselift.problem import Problem
+from baselift.report.record import Tier
+
+
+@dataclass(frozen=True)
+class Scoreboard:
+    metrics: list[Metric]
+    candidates: list[Candidate]
+    scores: dict[tuple[str, str], Scores]  # by candidate name and split
+
+    @property
+    def headline(self) -> Metric:
+        return self.metrics[0]
+
+    def entrant(self, candidate: Candidate, split: str) -> Entrant:
+        return Entrant(candidate, self.scores[candidate.name, split])
+
+    def value(self, candidate: Candidate, split: str, metric: Metric | None = None) -> float:
+        return self.scores[candidate.name, split].values[(metric or self.headline).name]
+
+    def tier(self, tier: Tier) -> list[Candidate]:
+        return [candidate for candidate in self.candidates if candidate.tier == tier]
+
+    def ranked(
+        self, candidates: Iterable[Candidate], split: str, metric: Metric | None = None
+    ) -> list[Entrant]:
+        """The eligible ones that have a score, best first. The earlier wins a tie."""
+        metric = metric or self.headline
+        scored = [
+            c for c in candidates if c.eligible and math.isfinite(self.value(c, split, metric))
+        ]
+        # Rounded, so that the order in which sums were taken cannot pick the winner.
+        scored.sort(key=lambda c: -metric.sign * float(f"{self.value(c, split, metric):.11e}"))
+        return [self.entrant(candidate, split) for candidate in scored]
+
+
+def score_all(
+    problem: Problem, candidates: list[Candidate], metrics: list[Metric], splits: list[str]
+) -> Plan[Scoreboard]:
+    plans = {
+        (c.name, split): score(problem, c, split, metrics) for split in splits for c in candidates
+    }
+    return Scoreboard(metrics, candidates, (yield from each(plans)))

@@ -1,0 +1,151 @@
+"""What is resampled: rows or queries, clusters, stretches of time, or both of the last two."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from baselift.arrays import Array, pick, scramble, tally
+from baselift.data.keys import Key, Keyed, level_hashes
+from baselift.data.queries import queries_of
+from baselift.data.rows import Rows, on_rows
+from baselift.engines.plan import Plan, ready, scan, together
+from baselift.metrics.metric import Units
+from baselift.problem import Problem
+from baselift.settings import RANKING
+
+LEAST_GROUPS = 20  # for a group key to stand in for `cluster`
+LEAST_SERIES = 10  # fewer are the series of interest, not a sample of series
+TIME_BINS = 1024
+
+
+@dataclass(frozen=True, eq=False)
+class Axis:
+    """One way to divide a split into units."""
+
+    kind: Literal["rows", "cluster", "time"]
+    count: int
+    codes: Callable[[Rows], Array]
+    description: str
+    stamps: int = 0  # how many distinct stamps the bins of time hold
+
+    def units(self, rows: Rows) -> Units:
+        return rows.once(self, lambda: Units(self.codes(rows), self.count))
+
+    def in_blocks(self, most: int) -> Axis:
+        """At most this many blocks of whole units, which in time are adjacent."""
+        if self.count <= most:
+            return self
+        number = np.arange(self.count)
+        block = number * most // self.count if self.kind == "time" else number % most
+        codes = lambda rows: pick(block, self.units(rows).codes)  # noqa: E731
+        return Axis(self.kind, most, codes, self.description, self.stamps)
+
+
+@dataclass(frozen=True)
+class Structure:
+    """The dependence among the rows of one held-out split."""
+
+    rows: Axis  # random blocks of rows, or of queries
+    cluster: Axis | None
+    time: Axis | None
+
+    @property
+    def axes(self) -> list[Axis]:
+        return [axis for axis in (self.cluster, self.time) if axis] or [self.rows]
+
+
+def scored_key(rows: Rows, columns: tuple[str, ...]) -> Key:
+    """A key with one code for each thing that is scored: a row or, in ranking, a query."""
+    key = rows.key(*columns)
+    return key.take(queries_of(rows).first_rows) if rows.task.kind == RANKING else key
+
+
+def scored_weight(rows: Rows) -> Array | None:
+    return queries_of(rows).weight if rows.task.kind == RANKING else rows.weight
+
+
+def find_structure(problem: Problem, split: str, group_key: tuple[str, ...]) -> Plan[Structure]:
+    roles = problem.roles
+    timed = problem.timeline is not None and problem.task.kind != RANKING
+    cluster, time = yield from together(
+        [
+            _clusters(problem, split, group_key, timed),
+            _time(problem, split) if timed else ready(None),
+        ]
+    )
+    if time and time.count == 1:  # one stamp: a cross-section
+        time = None
+    seed, blocks = (
+        problem.settings.random_state + 103,
+        3840,
+    )  # a multiple of every block count in use
+
+    def random_blocks(rows: Rows) -> Array:
+        if roles.query:
+            key = scored_key(rows, (roles.query,))
+            hashes = level_hashes(key.levels.gather(key.codes), seed)
+        else:
+            hashes = scramble(rows.positions(), seed)
+        return ((hashes >> np.uint64(32)) * np.uint64(blocks) >> np.uint64(32)).view(np.int64)
+
+    return Structure(
+        Axis("rows", blocks, random_blocks, "queries" if roles.query else "rows"), cluster, time
+    )
+
+
+def _clusters(
+    problem: Problem, split: str, group_key: tuple[str, ...], timed: bool
+) -> Plan[Axis | None]:
+    roles = problem.roles
+    implied = problem.settings.cluster is None and not roles.series
+    columns = roles.cluster or roles.series or (group_key if implied else ())
+    if not columns:
+        return None
+
+    def weigh(rows: Rows) -> Keyed:
+        return Keyed.sums(scored_key(rows, columns), scored_weight(rows))
+
+    table = yield from scan(on_rows(split, weigh))
+    mass = table.values[0]
+    count = int(np.count_nonzero(mass))
+    if implied and (count < LEAST_GROUPS or np.square(mass / mass.sum()).sum() > 1 / 3):
+        return None
+    if (
+        timed
+        and not roles.cluster
+        and count < LEAST_SERIES
+        and problem.facts.splits[split].n > count
+    ):
+        return None
+    # Numbered in the order of a hash, so that blocks of them depend on nothing but their names.
+    present = np.flatnonzero(mass)
+    number = np.zeros(len(mass) + 1, dtype=np.int64)
+    number[present[np.argsort(level_hashes(table.levels.gather(present), 0))]] = np.arange(count)
+    what = "series" if columns == roles.series else f"clusters of {', '.join(columns)}"
+
+    def codes(rows: Rows) -> Array:
+        return pick(number, table.locate(scored_key(rows, columns)))
+
+    return Axis("cluster", max(count, 1), codes, f"{count:,} {what}")
+
+
+def _time(problem: Problem, split: str) -> Plan[Axis]:
+    assert problem.timeline is not None
+    calendar = problem.timeline.calendar
+    size = len(calendar.stamps)
+    present = (
+        yield from scan(on_rows(split, lambda rows: tally(calendar.stamps_of(rows), size)))
+    ) > 0
+    seen = np.flatnonzero(present)
+    count = min(len(seen), TIME_BINS)
+    bins = np.zeros(size, dtype=np.int64)
+    bins[seen] = np.arange(len(seen)) * count // len(seen)
+
+    def codes(rows: Rows) -> Array:
+        return pick(bins, calendar.stamps_of(rows))
+
+    return Axis("time", count, codes, f"{len(seen):,} time steps", len(seen))

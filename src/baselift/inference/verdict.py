@@ -1,0 +1,208 @@
+"""Which baseline is strongest, which model is best, and whether it beats each tier."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from baselift.baselines.catalogue import Floor, time_baselines
+from baselift.engines.plan import Plan, each, together
+from baselift.inference.bootstrap import bootstrap
+from baselift.inference.comparison import compare
+from baselift.inference.paired import Entrant, Pair
+from baselift.inference.scoreboard import Scoreboard, score_all
+from baselift.inference.segments import find_segments
+from baselift.inference.units import Structure, find_structure
+from baselift.metrics.budget import within_budget
+from baselift.metrics.metric import Mean
+from baselift.problem import Journal, Problem
+from baselift.report.record import NOT_SHOWN, TIERS, Comparison
+from baselift.text import number
+
+
+@dataclass
+class Findings:
+    chosen_on: str  # the split that picks the strongest baseline and the best model
+    judged_on: str
+    strongest: Entrant | None = None
+    verdict: Comparison | None = None
+    comparisons: list[Comparison] = field(default_factory=list)
+
+
+def decide(
+    problem: Problem, board: Scoreboard, floor: Floor, perfect: dict[str, float], journal: Journal
+) -> Plan[Findings]:
+    facts, settings, trivial = problem.facts, problem.settings, board.tier("trivial")
+    reasons = {split: facts.cannot_decide(split, problem.task) for split in facts.held_out}
+    for split, reason in reasons.items():
+        if not reason and not board.ranked(trivial, split):
+            reasons[split] = f"no baseline has a {board.headline.name} on {split}"
+    able = [split for split, reason in reasons.items() if not reason]
+    findings = Findings((able or facts.held_out)[0], (able or facts.held_out)[-1])
+    if able:
+        findings.strongest = board.ranked(trivial, findings.chosen_on)[0]
+        journal.notes += [f"Only {able[0]} is used to decide: {r}." for r in reasons.values() if r]
+    else:
+        journal.skip("strongest", "; ".join(filter(None, reasons.values())))
+    small = [split for split in able if facts.splits[split].n < settings.bootstrap_ci_threshold]
+    needed = dict.fromkeys([*small, *([findings.judged_on] if board.tier("model") else [])])
+    structures = yield from each({s: find_structure(problem, s, floor.group_key) for s in needed})
+    plans = [_bootstraps(problem, board, findings, {s: structures[s] for s in small}, journal)]
+    if board.tier("model"):
+        judge = _Judge(problem, board, findings.judged_on, structures[findings.judged_on], perfect)
+        plans.append(judge.all_models(findings, floor, journal))
+    yield from together(plans)
+    return findings
+
+
+def _bootstraps(
+    problem: Problem,
+    board: Scoreboard,
+    findings: Findings,
+    structures: dict[str, Structure],
+    journal: Journal,
+) -> Plan[None]:
+    leaders = [
+        entrant.candidate for entrant in board.ranked(board.tier("trivial"), findings.chosen_on)
+    ]
+
+    def plan(split: str) -> Plan[dict[str, Any]]:
+        entrants = [
+            board.entrant(c, split) for c in leaders[: 2 if split == findings.chosen_on else 1]
+        ]
+        return bootstrap(problem, board.headline, split, structures[split], entrants)
+
+    journal.extras["tie"] = False
+    for split, found in (yield from each({split: plan(split) for split in structures})).items():
+        if found:
+            journal.extras.setdefault("bootstrap_ci", {})[split] = found["interval"]
+        if paired := found.get("paired"):
+            least = problem.settings.strongest_min_beat_runner_up_prob
+            journal.extras |= {
+                "paired_bootstrap": paired,
+                "tie": paired["p_strongest_beats"] < least,
+            }
+
+
+@dataclass(frozen=True)
+class _Judge:
+    problem: Problem
+    board: Scoreboard
+    split: str
+    structure: Structure
+    perfect: dict[str, float]
+
+    def pair(self, model: Entrant, rival: Entrant) -> Pair:
+        return Pair(self.problem, self.board.headline, self.split, model, rival)
+
+    def compare(self, pair: Pair, choices: int) -> Plan[Comparison]:
+        return compare(pair, self.structure, self.perfect[self.split], choices)
+
+    def all_models(self, findings: Findings, floor: Floor, journal: Journal) -> Plan[None]:
+        board, models = self.board, self.board.tier("model")
+        choices = len(models) if findings.chosen_on == self.split else 1
+        scored = {entrant.name: entrant for entrant in board.ranked(models, self.split)}
+        ranking = [e.name for e in board.ranked(models, findings.chosen_on) if e.name in scored]
+        rivals = {
+            t: best[0] for t in TIERS[:-1] if (best := board.ranked(board.tier(t), self.split))
+        }
+        if not ranking or "trivial" not in rivals:
+            findings.verdict = self._undecided(models[0].name)
+            findings.comparisons = [findings.verdict]
+            return
+        pairs = {
+            (n, t): self.pair(model, rival)
+            for n, model in scored.items()
+            for t, rival in rivals.items()
+        }
+        found, segments = yield from together(
+            [
+                each({key: self.compare(pair, choices) for key, pair in pairs.items()}),
+                self._segments(pairs[ranking[0], "trivial"]),
+            ]
+        )
+        winners = [name for name in scored if found[name, "trivial"].outcome == "better"]
+        if winners and self._horizon_in_doubt():
+            one_step = yield from self._best_one_step(floor)
+            checks = {
+                name: self.compare(self.pair(scored[name], one_step), choices) for name in winners
+            }
+            for name, check in (yield from each(checks)).items():
+                if check.outcome != "better":
+                    found[name, "trivial"] = _ask_for_horizon(
+                        found[name, "trivial"], one_step, check
+                    )
+        findings.verdict, findings.comparisons = found[ranking[0], "trivial"], list(found.values())
+        if segments:
+            journal.extras["segments"] = segments
+
+    def _segments(self, pair: Pair) -> Plan[dict[str, Any] | None]:
+        """Segments need a metric that is a mean over rows; the first such one stands in."""
+        for metric in self.board.metrics:
+            usable = all(
+                metric.name in entrant.scores.totals for entrant in (pair.model, pair.rival)
+            )
+            unfair = metric.needs_probabilities and not self.board.headline.needs_probabilities
+            if (
+                isinstance(metric.statistic, Mean)
+                and metric.greater_is_better is not None
+                and usable
+            ):
+                if not (unfair and self.board.headline.statistic.decides):
+                    return (yield from find_segments(replace(pair, metric=metric), self.structure))
+        return None
+
+    def _horizon_in_doubt(self) -> bool:
+        settings = self.problem.settings
+        unstated = settings.horizon is None and settings.cutoff is None
+        return unstated and any(candidate.in_time for candidate in self.board.candidates)
+
+    def _best_one_step(self, floor: Floor) -> Plan[Entrant]:
+        problem = self.problem
+        candidates = yield from time_baselines(problem, 1, floor.seasons)
+        if problem.payoff and problem.payoff.budget:
+            candidates = yield from together(within_budget(problem, c) for c in candidates)
+        board = yield from score_all(problem, candidates, [self.board.headline], [self.split])
+        return (
+            board.ranked(candidates, self.split) or self.board.ranked(floor.candidates, self.split)
+        )[0]
+
+    def _undecided(self, model: str) -> Comparison:
+        metric = self.board.headline.name
+        failures = [s.failures[metric] for s in self.board.scores.values() if metric in s.failures]
+        cause = self.problem.facts.cannot_decide(self.split, self.problem.task)
+        why = f"failed ({failures[0]})" if failures else f"is undefined on {self.split}"
+        reason = f"{model} cannot be judged, because {cause or f'{metric} {why}'}."
+        return Comparison(
+            model,
+            None,
+            "trivial",
+            self.split,
+            metric,
+            "inconclusive",
+            NOT_SHOWN,
+            None,
+            None,
+            None,
+            None,
+            reason,
+        )
+
+
+def _ask_for_horizon(comparison: Comparison, one_step: Entrant, check: Comparison) -> Comparison:
+    score = number(one_step.scores.values[check.metric])
+    reason = (
+        f"{comparison.model} beats forecasts made before {comparison.split} began, but is not shown to "
+        f"beat {one_step.name} one step ahead ({check.metric} {score}), and it may have used lags. "
+        "Set `horizon` to how many steps ahead it forecasts, or to 'split'."
+    )
+    return replace(
+        comparison,
+        outcome="inconclusive",
+        status=NOT_SHOWN,
+        reason=reason,
+        interval=None,
+        method=None,
+        standard_error=None,
+        degrees_of_freedom=None,
+    )

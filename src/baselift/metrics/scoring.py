@@ -1,0 +1,148 @@
+"""Scoring a candidate on a split."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from baselift.arrays import Array, divide
+from baselift.data.rows import Rows, on_rows
+from baselift.engines.plan import Plan, scan, together
+from baselift.failures import Failure, attempt
+from baselift.forecast import Candidate, Predict, Prediction
+from baselift.metrics.metric import Metric, Statistic, Units
+from baselift.metrics.sample import Sample
+from baselift.problem import Problem
+
+Summaries = tuple[Any, ...]  # one for each output
+_ONCE = np.ones((1, 1))
+
+
+@dataclass
+class Scores:
+    """One candidate on one split, by metric name. What is undefined or failed is NaN."""
+
+    values: dict[str, float] = field(default_factory=dict)
+    deviations: dict[str, float] = field(default_factory=dict)  # over a random baseline's repeats
+    totals: dict[str, Array] = field(default_factory=dict)  # (outputs, statistics)
+    failures: dict[str, str] = field(default_factory=dict)
+    fallbacks: int = 0
+
+
+def summarise(
+    problem: Problem,
+    rows: Rows,
+    prediction: Prediction,
+    statistics: Sequence[Statistic],
+    units: Units | None = None,
+) -> tuple[Summaries | Failure, ...]:
+    samples = [Sample.of(problem, rows, prediction, k) for k in range(len(prediction))]
+
+    def one(statistic: Statistic) -> Summaries:
+        return tuple(
+            statistic.summarise(s, units) for s in samples[: 1 if statistic.joint else None]
+        )
+
+    return tuple(attempt(one, statistic) for statistic in statistics)
+
+
+def totalled(statistic: Statistic, summaries: Summaries, times: Array) -> Array:
+    """Totals shaped (resamples, outputs, statistics)."""
+    return np.stack([statistic.total(summary, times) for summary in summaries], axis=1)
+
+
+def score(
+    problem: Problem, candidate: Candidate, split: str, metrics: Sequence[Metric]
+) -> Plan[Scores]:
+    statistics = list(dict.fromkeys(metric.statistic for metric in metrics))
+    by_row = [s for s in statistics if not _counts_suffice(problem, candidate, s)]
+    scores = Scores()
+    totals = {
+        s: attempt(_from_counts, problem, candidate, split, s)
+        for s in statistics
+        if s not in by_row
+    }
+    if by_row:
+        repeats = yield from together(
+            scan(on_rows(split, _job(problem, predict, by_row)))
+            for predict in (candidate.predict, *candidate.redraws)
+        )
+        if not isinstance(repeats[0], Failure):
+            scores.fallbacks = repeats[0][0]
+        for slot, statistic in enumerate(by_row, start=1):
+            summaries = [
+                repeat if isinstance(repeat, Failure) else repeat[slot] for repeat in repeats
+            ]
+            failure = next((summary for summary in summaries if isinstance(summary, Failure)), None)
+            totals[statistic] = failure or attempt(_each_repeat, statistic, summaries)
+    for metric in metrics:
+        found = totals[metric.statistic]
+        if isinstance(found, Failure):
+            scores.values[metric.name], scores.failures[metric.name] = np.nan, found.reason
+            continue
+        values = metric.score(found, problem)
+        scores.values[metric.name], scores.totals[metric.name] = float(values[0]), found[0]
+        if len(values) > 1 and (values != values[0]).any():
+            scores.values[metric.name] = float(values.mean())
+            scores.deviations[metric.name] = float(values.std())
+    return scores
+
+
+def _job(problem: Problem, predict: Predict, statistics: list[Statistic]) -> Callable[[Rows], Any]:
+    def job(rows: Rows) -> Any:
+        prediction = attempt(predict, rows)
+        if isinstance(prediction, Failure):
+            return prediction
+        fallbacks = max(forecast.fallbacks for forecast in prediction)
+        return fallbacks, *summarise(problem, rows, prediction, statistics)
+
+    return job
+
+
+def _each_repeat(statistic: Statistic, repeats: list[Summaries]) -> Array:
+    return np.concatenate([totalled(statistic, summaries, _ONCE) for summaries in repeats])
+
+
+def _counts_suffice(problem: Problem, candidate: Candidate, statistic: Statistic) -> bool:
+    """Whether the score depends on nothing but how much of each class there is."""
+    if candidate.blind is None or not problem.task.classifies or statistic.needs_rows:
+        return False
+    return not (statistic.decides and problem.payoff and problem.payoff.columns)
+
+
+def _from_counts(problem: Problem, candidate: Candidate, split: str, statistic: Statistic) -> Array:
+    """Score on one stand-in row for each class, entry and repeat."""
+    assert candidate.blind is not None
+    facts, repeats = problem.facts.splits[split], 1 + len(candidate.redraws)
+    if candidate.chances is None or not (statistic.decides or candidate.blind[0].hard):
+        repeats = 0  # the draw changes only the labels
+    summaries = []
+    for output, forecast in enumerate(candidate.blind):
+        mass = facts.class_mass[output]
+        y, entry, units = np.arange(len(mass)), np.zeros(len(mass), dtype=int), None
+        if repeats:
+            draws = mass if facts.whole_weights and mass.sum() < 2**53 else facts.class_rows[output]
+            repeat, y, entry, drawn = _drawn(problem, candidate, split, draws.astype(np.int64))
+            mass, units = drawn * divide(mass, draws, 0)[y], Units(repeat, repeats)
+        sample = Sample(problem, output, y, mass, replace(forecast, index=entry))
+        summaries.append(statistic.summarise(sample, units))
+    return totalled(statistic, tuple(summaries), np.eye(repeats) if repeats else _ONCE)
+
+
+def _drawn(problem: Problem, candidate: Candidate, split: str, sizes: Array) -> tuple[Array, ...]:
+    """How many rows of each class draw each entry. Row order cannot matter to this."""
+    assert candidate.chances is not None
+    random = np.random.default_rng([problem.settings.random_state, len(split)])
+    shape = (1 + len(candidate.redraws), len(sizes))
+    step = max(1, 2**22 // len(sizes) ** 2)
+    cells = []
+    for first in range(0, shape[0], step):
+        counts = random.multinomial(
+            sizes, candidate.chances, (min(step, shape[0] - first), shape[1])
+        )
+        repeat, y, entry = np.nonzero(counts)
+        cells.append((repeat + first, y, entry, counts[repeat, y, entry]))
+    return tuple(np.concatenate(column) for column in zip(*cells))

@@ -1,0 +1,173 @@
+"""The distinct stamps of a table, their step, and where each falls in a season."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from baselift.arrays import Array, pick, run_starts, tally
+from baselift.data.chunks import Chunk
+from baselift.data.files.options import DateOrder
+from baselift.data.keys import Keyed
+from baselift.data.rows import Rows
+from baselift.engines.plan import Plan, scan
+from baselift.errors import InputError
+from baselift.memo import Memo, memoised
+from baselift.temporal.stamps import DAY, SECOND, Notation, time_key
+
+MINUTE, HOUR, WEEK, MONTH = 60 * SECOND, 3600 * SECOND, 7 * DAY, DAY * 30.436875
+_UNITS = {"year": 12 * MONTH, "month": MONTH, "week": WEEK, "day": DAY, "hour": HOUR}
+_UNITS |= {"minute": MINUTE, "second": SECOND, "microsecond": 1}
+_ROUND_STEPS = (SECOND, *(n * MINUTE for n in (1, 5, 10, 15, 30)), HOUR, DAY, WEEK)
+
+
+@dataclass(frozen=True, eq=False)
+class Calendar(Memo):
+    """A *stamp number* indexes `stamps`. A *tick* counts open steps by the wall clock."""
+
+    column: str
+    date_order: DateOrder | None
+    notation: Notation
+    stamps: Array
+    rows_per_stamp: Array
+    ticks: Array
+    step: float
+    periods: tuple[int, ...]  # the step's usual ones
+    closes: bool  # some hours or weekdays never occur, and are not counted as steps
+
+    def stamp_numbers(self, chunk: Chunk) -> Array:
+        def find() -> Array:
+            key = time_key(chunk, self.column, self.date_order)
+            instants = self.notation.read(key.levels).fill_null(0).to_numpy()
+            if np.array_equal(instants, self.stamps):
+                return key.codes
+            return pick(
+                np.searchsorted(self.stamps, instants).clip(0, len(self.stamps) - 1), key.codes
+            )
+
+        return chunk.once("stamp numbers", find)
+
+    def stamps_of(self, rows: Rows) -> Array:
+        return rows.once("stamps", lambda: pick(self.stamp_numbers(rows.chunk), rows.select))
+
+    @memoised
+    def known_before(self, steps: int) -> Array:
+        """For each stamp, how many stamps are at least `steps` older."""
+        own = np.arange(len(self.stamps))
+        if steps == 1:
+            return own
+        if self.closes or self.step >= DAY and self.notation.dated:
+            age = np.maximum.accumulate(self.ticks)
+        else:  # by the time that really passed, whatever the clocks did
+            age = (self.stamps - self.stamps[0]) / self.step
+            age = np.rint(age) if np.abs(age - np.rint(age)).max() < 0.25 else age
+        return np.minimum(np.searchsorted(age, age - steps, "right"), own)
+
+    @memoised
+    def phases(self, season: int | str) -> Array:
+        """Each stamp's place in a period of steps, or its day of the "month" or the "year"."""
+        if isinstance(season, int):
+            return self.ticks - self.ticks // season * season
+        days = (self.notation.wall_clock(self.stamps) // DAY).astype("datetime64[D]")
+        months = days.astype("datetime64[M]")
+        day = (days - months).astype(np.int64)
+        return day if season == "month" else months.astype(np.int64) % 12 * 31 + day
+
+    @property
+    def daily(self) -> bool:
+        return self.notation.dated and self.step == DAY
+
+    @property
+    def step_name(self) -> str:
+        if not self.notation.dated:
+            return f"{self.step:.0f}"
+        unit = next((n for n, size in _UNITS.items() if self.step / size % 1 < 1e-9), "microsecond")
+        count = round(self.step / _UNITS[unit])
+        return f"{count} {'open ' * self.closes}{unit}{'s' * (count != 1)}"
+
+
+def find_calendar(column: str, date_order: DateOrder | None) -> Plan[Calendar]:
+    def count(chunk: Chunk) -> Keyed:
+        key = time_key(chunk, column, date_order)
+        if key.levels.has_nulls():
+            where = chunk.where(int(key.codes.argmax()))
+            raise InputError(
+                f"The time {column!r} is missing in {where}. Fill it in, or drop the row."
+            )
+        table = Keyed.sums(key, None)
+        return table.keep(table.values[0] > 0)
+
+    table = yield from scan(count)
+    notation = Notation.of(table.levels)
+    stamps, rows = notation.read(table.levels).to_numpy(), table.values[0]
+    gaps = np.diff(stamps)
+    if not gaps.all():  # stamps that differ by less than a microsecond
+        starts = run_starts(stamps)
+        stamps, rows = stamps[starts], np.add.reduceat(rows, starts)
+        gaps = np.diff(stamps)
+    regular = not len(gaps) or (gaps == gaps[0]).all()
+    step = _step(gaps[:8] if regular else gaps, notation.dated)
+    wall = notation.wall_clock(stamps)
+    if regular and notation.zone is None:
+        ticks = np.arange(len(stamps))
+    else:
+        ticks = np.floor((wall - wall[0]) / step + 0.5).astype(np.int64)
+        ticks -= ticks.min()
+    per_day, per_week, closes = DAY / step, 7, False
+    if notation.dated and not regular and per_day % 1 == 0:
+        midnight = int(wall[0] % DAY // step)
+        open_ticks, slots, per_week = _open_steps(ticks + midnight, int(per_day))
+        closes = slots < per_day or per_week < 7
+        ticks, per_day = open_ticks if closes else ticks, slots
+    periods = _usual_periods(step, per_day, per_week) if notation.dated else ()
+    return Calendar(column, date_order, notation, stamps, rows, ticks, step, periods, closes)
+
+
+def _step(gaps: Array, dated: bool) -> float:
+    """The median gap, or the calendar unit that it is close to."""
+    if not len(gaps):
+        return 1
+    gap = int(np.partition(gaps, (len(gaps) - 1) // 2)[(len(gaps) - 1) // 2])
+    if not dated or (len(gaps) > 4 and not (gaps[:1000] % gap).any()):
+        return gap
+    months = round(gap / MONTH) or 0.5
+    if abs(gap - months * MONTH) <= (3 * DAY if months >= 1 else 0.9 * DAY):
+        return months * MONTH
+    return next((step for step in _ROUND_STEPS if abs(gap - step) <= 0.05 * step), gap)
+
+
+def _open_steps(ticks: Array, per_day: int) -> tuple[Array, int, int]:
+    """Ticks without the times of day and the weekdays that never occur; steps a day; days a week."""
+
+    def opening(cycle: Array, slot: Array, size: int) -> Array:
+        cycles = len(run_starts(cycle))
+        seen = tally(slot, size) > 0
+        # With few cycles, or sparse ones, an absent slot is more likely a gap than a closure.
+        return (
+            seen if cycles >= 3 and len(slot) >= 0.5 * cycles * seen.sum() else np.ones(size, bool)
+        )
+
+    if per_day > 86_400:
+        return ticks, per_day, 7
+    day, slot = np.divmod(ticks, per_day)
+    slots = opening(day, slot, per_day)
+    weekdays = opening(*np.divmod(day[run_starts(day)], 7), 7)
+    open_day = day // 7 * weekdays.sum() + (np.cumsum(weekdays) - 1)[day % 7]
+    return (
+        open_day * slots.sum() + (np.cumsum(slots) - 1)[slot],
+        int(slots.sum()),
+        int(weekdays.sum()),
+    )
+
+
+def _usual_periods(step: float, per_day: float, per_week: int) -> tuple[int, ...]:
+    if step == DAY:
+        periods: list[float] = [per_week, round(30 * per_week / 7), round(365 * per_week / 7)]
+    elif step < DAY:
+        periods = [MINUTE / step, HOUR / step if step <= MINUTE else 0, per_day, per_day * per_week]
+    else:
+        periods = [364 * DAY / step if step % WEEK == 0 else round(12 * MONTH / step, 6)]
+    return tuple(
+        dict.fromkeys(int(period) for period in periods if period >= 2 and period % 1 == 0)
+    )

@@ -1,0 +1,153 @@
+"""The past of every series in a partition, as flat sorted arrays."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from baselift.arrays import Array, divide, pick, run_starts, stable_order, tally, weighted
+from baselift.memo import Memo, memoised
+from baselift.temporal.calendar import Calendar
+
+
+@dataclass(frozen=True, eq=False)
+class History(Memo):
+    """One *observation* for each series and stamp, sorted by both."""
+
+    calendar: Calendar
+    keys: Array  # series * number of stamps + stamp
+    stamp: Array
+    values: tuple[Array, ...]  # for each output, or for each class
+    starts: Array  # of each series, and the end of the last
+    training_end: Array  # for each series, one past its last training observation
+    # For each held-out split and series, the end of what is known at its earliest origin.
+    surely_known: dict[str, Array]
+
+    @classmethod
+    def of(
+        cls,
+        calendar: Calendar,
+        series: Array,
+        stamp: Array,
+        values: list[Array],
+        weight: Array | None,
+        limits: dict[str, Array],
+    ) -> History:
+        """`limits` holds a number of stamps for each series: for train, and each held-out split."""
+        count, span = len(limits["train"]), len(calendar.stamps)
+        keys = stamp
+        if count > 1:
+            keys = np.multiply(series, span, dtype=np.int64)
+            keys += stamp
+        if not (keys[1:] > keys[:-1]).all():
+            order = stable_order(keys)
+            runs = run_starts(pick(keys, order))
+            first = order[runs]
+            keys, stamp = pick(keys, first), pick(stamp, first)
+            if len(runs) == len(order):
+                values = [pick(column, order) for column in values]
+            else:
+                mass = np.add.reduceat(
+                    np.ones(len(order)) if weight is None else weight[order], runs
+                )
+                values = [
+                    np.add.reduceat(pick(weighted(v, weight), order), runs) / mass for v in values
+                ]
+        keys = keys.astype(np.int64, copy=False)
+        base = np.arange(count + 1) * span
+        ends = {name: np.searchsorted(keys, base[:-1] + limit) for name, limit in limits.items()}
+        return cls(
+            calendar,
+            keys,
+            stamp,
+            tuple(values),
+            np.searchsorted(keys, base),
+            ends.pop("train"),
+            ends,
+        )
+
+    @property
+    def count(self) -> int:
+        """The number of series."""
+        return len(self.starts) - 1
+
+    @property
+    def fitting_end(self) -> Array:
+        """For each series, the end of the training observations that precede every origin."""
+        return np.minimum.reduce([self.training_end, *self.surely_known.values()])
+
+    @memoised
+    def series(self) -> Array:
+        return np.repeat(np.arange(self.count), np.diff(self.starts))
+
+    @memoised
+    def ticks(self) -> Array:
+        return pick(self.calendar.ticks, self.stamp)
+
+    def end_before(self, series: Array, stamps: Array) -> Array:
+        """One past the last observation of each series with a stamp number under `stamps`."""
+        wanted = np.multiply(series, len(self.calendar.stamps), dtype=np.int64) + stamps
+        if (wanted[1:] >= wanted[:-1]).all():
+            return np.searchsorted(self.keys, wanted)
+        order, ends = stable_order(wanted), np.empty(len(wanted), dtype=np.int64)
+        ends[order] = np.searchsorted(self.keys, wanted[order])  # far faster in order
+        return ends
+
+    def window_sums(
+        self, terms: Callable[[slice], list[Array]], low: Array, high: Array
+    ) -> list[Array]:
+        """Sums over observations low to high - 1 of what `terms` gives for a span of them."""
+        filled = high > low
+        if not filled.any():
+            return [np.zeros(len(low)) for _ in terms(slice(0, 0))]
+        low, high = (low, high) if filled.all() else (low[filled], high[filled])
+        span = slice(int(low.min()), int(high.max()))
+        low, high = low - span.start, high - span.start
+        if (low[1:] >= high[:-1]).all():
+            edges = np.stack([low, high], axis=1).ravel()[:-1]
+            found = [np.add.reduceat(term, edges)[::2] for term in terms(span)]
+        else:
+            found = [self._overlapping(term, span, low, high) for term in terms(span)]
+        sums = [np.zeros(len(filled)) for _ in found]
+        for whole, part in zip(sums, found):
+            whole[filled] = part
+        return sums
+
+    def _overlapping(self, term: Array, span: slice, low: Array, high: Array) -> Array:
+        starts = np.unique((self.starts - span.start).clip(0, len(term)))[:-1]
+        return differences(term, starts, low, high)
+
+    @memoised
+    def training_changes(self, output: int, lag: int, for_fitting: bool) -> tuple[Array, Array]:
+        """The series and size of each change over `lag` steps in training; lag 1 skips gaps."""
+        series, end = self.series(), self.fitting_end if for_fitting else self.training_end
+        later = np.flatnonzero(np.arange(len(series)) < pick(end, series))
+        if lag == 1:
+            later = later[later > self.starts[series[later]]]
+            earlier = later - 1
+        else:
+            ticks = np.maximum.accumulate(self.calendar.ticks)[self.stamp]
+            keys = series * (int(ticks.max(initial=0)) + lag + 1) + ticks
+            earlier = np.searchsorted(keys, keys[later] - lag)
+            found = keys[earlier] == keys[later] - lag
+            later, earlier = later[found], earlier[found]
+        return series[later], self.values[output][later] - self.values[output][earlier]
+
+    @memoised
+    def training_scale(self, output: int, lag: int, power: int) -> Array:
+        """Each series' mean change, or mean squared change; 0 if it has none."""
+        series, changes = self.training_changes(output, lag, False)
+        return divide(
+            tally(series, self.count, np.abs(changes) ** power), tally(series, self.count), 0
+        )
+
+
+def differences(term: Array, starts: Array, low: Array, high: Array) -> Array:
+    """Sums of term[low:high], for windows that each lie within one run from `starts`."""
+    running = term.astype(float)
+    # Restarting at each run keeps a huge series from swamping the digits of a small one.
+    running[starts[1:]] -= np.add.reduceat(running, starts)[:-1]
+    np.cumsum(running, out=running)
+    return pick(running, high - 1) - pick(running, low) + pick(term, low)

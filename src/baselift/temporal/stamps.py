@@ -1,0 +1,93 @@
+"""A time column of any type as 64-bit integers."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from baselift.arrays import Array
+from baselift.data.chunks import Chunk, kind_of
+from baselift.data.files.options import DateOrder
+from baselift.data.keys import Key
+from baselift.errors import InputError
+
+SECOND = 1_000_000
+DAY = 86_400 * SECOND
+_EPOCH_SECONDS = (1e8, 4.2e9)  # 1973 to 2103
+
+
+def time_key(chunk: Chunk, name: str, date_order: DateOrder | None) -> Key:
+    """Levels that are Int64 or Datetime in microseconds, ascending, with any null last."""
+
+    def read() -> Key:
+        column = chunk.column(name)
+        if kind_of(column.dtype) == "text":
+            from baselift.data.files.dates import parse_times
+
+            key = Key.of(parse_times(column.cast(pl.String), date_order))
+        else:
+            key = chunk.key(name)
+        levels = key.levels
+        if kind_of(levels.dtype) == "time":
+            zone = getattr(levels.dtype, "time_zone", None)
+            return Key(key.codes, levels.cast(pl.Datetime("us", zone)))
+        whole = levels.dtype.is_numeric() and (levels.cast(pl.Int64, strict=False) == levels).all()
+        if column.null_count() < len(column) and not whole:
+            raise InputError(
+                f"The time column {name!r} holds {column.drop_nulls()[0]!r}, of type {column.dtype}. "
+                "Give dates, timestamps or whole numbers (steps or an epoch)."
+            )
+        return Key(key.codes, levels.cast(pl.Int64, strict=False))
+
+    return chunk.once(("time", name), read)
+
+
+@dataclass(frozen=True)
+class Notation:
+    """How a column's levels become instants: microseconds since 1970, or plain steps."""
+
+    dated: bool
+    zone: str | None = None
+    scale: float = 1  # microseconds in a unit of an epoch
+    digits: str | None = None  # for integers such as 20240131
+
+    @classmethod
+    def of(cls, levels: pl.Series) -> Notation:
+        if isinstance(levels.dtype, pl.Datetime):
+            return cls(True, levels.dtype.time_zone)
+        low, high = levels[0], levels[-1]
+        for digits, size in (("%Y%m%d", 10**4), ("%Y%m", 10**2)):
+            written = cls(True, digits=digits)
+            if low >= 1900 * size and high < 2200 * size and not written.read(levels).has_nulls():
+                return written
+        for per_second in (1, 10**3, 10**6, 10**9):
+            if _EPOCH_SECONDS[0] <= low / per_second and high / per_second <= _EPOCH_SECONDS[1]:
+                return cls(True, scale=SECOND / per_second)
+        return cls(False)
+
+    def read(self, levels: pl.Series) -> pl.Series:
+        if isinstance(levels.dtype, pl.Datetime):
+            if levels.dtype.time_zone is None and self.zone:
+                levels = levels.dt.replace_time_zone(
+                    self.zone, ambiguous="earliest", non_existent="null"
+                )
+            return levels.to_physical()
+        if self.digits:
+            text = levels.cast(pl.String) + ("01" if self.digits == "%Y%m" else "")
+            return text.str.to_date("%Y%m%d", strict=False).cast(pl.Datetime("us")).to_physical()
+        return levels * int(self.scale) if self.scale >= 1 else levels // round(1 / self.scale)
+
+    def wall_clock(self, instants: Array) -> Array:
+        if self.zone is None:
+            return instants
+        local = pl.Series(instants).cast(pl.Datetime("us", self.zone)).dt.replace_time_zone(None)
+        return local.to_physical().to_numpy()
+
+    def labels(self, instants: Array) -> list[str] | list[int]:
+        if not self.dated:
+            return instants.tolist()
+        wall = self.wall_clock(instants)
+        unit = "D" if not (wall % DAY).any() else "s"
+        return np.datetime_as_string(wall.astype("datetime64[us]"), unit).tolist()  # type: ignore[arg-type]

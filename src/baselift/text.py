@@ -1,0 +1,28 @@
+"""Numbers and users' names as people should read them."""
+
+from __future__ import annotations
+
+import math
+
+
+def printable(text: str) -> str:
+    """Text with its control characters spelt out, so that it cannot forge a line or a colour."""
+    if text.isprintable():
+        return text
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+
+
+def number(value: float | None, signed: bool = False) -> str:
+    """Four significant digits, and no exponent in the range that people read."""
+    if value is None or not math.isfinite(value):
+        return "-"
+    sign, size = "+" if signed else "", abs(value)
+    if size and not 1e-4 <= size < 1e15:
+        return f"{value:{sign}.3e}"
+    if size >= 1000 or value == round(value):
+        return f"{value + 0.0:{sign},.0f}"
+    return f"{value:{sign}.{3 - math.floor(math.log10(size))}f}"
+
+
+def counted(count: float, one: str, many: str | None = None) -> str:
+    return f"{count:,.0f} {one if count == 1 else many or one + 's'}"
