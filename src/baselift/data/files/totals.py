@@ -32,8 +32,9 @@ def summed_total(frame: pl.DataFrame) -> str | None:
     """What marks the last row as a total, if a value in it is the sum of those above."""
     if frame.height < 6:
         return None
-    for column, last in zip(frame, frame.row(-1)):
-        if not column.dtype.is_numeric() or not last or abs(last) <= 2 * abs(column[0] or 0):
+    for column in frame:
+        last = column[-1] if column.dtype.is_numeric() else None
+        if not last or abs(last) <= 2 * abs(column[0] or 0):
             continue
         above = column.head(-1).cast(pl.Float64)
         if math.isclose(last, above.sum(), rel_tol=1e-4) and (above.abs() * 2 < abs(last)).all():
