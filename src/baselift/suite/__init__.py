@@ -1,0 +1,1 @@
+"""Training and diagnosis, on top of evaluation."""
