@@ -1,0 +1,1 @@
+"""Recorded runs, and what they say about a model over time."""
