@@ -21,11 +21,11 @@ def customers(random: np.random.Generator) -> pl.DataFrame:
     support_calls = random.poisson(1.2, ROWS)
     # The retention rule knows about age and inactivity, but not about calls or the plan.
     log_odds = (
-        -3.7
+        -4.0
         + 1.5 * (1 - active)
         + 0.055 * (age - 44)
         + 0.85 * support_calls
-        + 0.5 * (plan == "basic")
+        + 1.0 * (plan == "basic")
         + 0.2 * (region == "west")
     )
     return pl.DataFrame(
