@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -20,7 +20,7 @@ from baselift.data.sources import Source
 from baselift.data.splits import choose_splitter
 from baselift.data.task import find_task
 from baselift.engines.base import Engine
-from baselift.engines.choice import start_engine
+from baselift.engines.choice import started_engine
 from baselift.engines.plan import Plan, ready, together
 from baselift.errors import InputError
 from baselift.metrics.registry import payoff_in, task_hint
@@ -97,13 +97,13 @@ def opened(source: Source, settings: Settings, with_features: bool = False) -> I
     }
     with ExitStack() as stack:
         with progress("reading"):
-            engine = stack.enter_context(closing(start_engine(source, uses, settings.engine)))
+            engine = stack.enter_context(started_engine(source, uses, settings.engine))
             if not engine.height:
                 raise InputError(
                     "The table has no rows. Check the file, or the filter that made it."
                 )
             if whole := (roles.query,) if roles.query else roles.series:
-                engine = engine.keyed(whole)
+                engine.bring_together(whole)
         yield Table(source, roles, uses, engine)
 
 

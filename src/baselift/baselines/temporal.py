@@ -132,7 +132,7 @@ def in_time(
         means = enumerate(moments.mean for moments in problem.facts.train.moments)
         return tuple(method(Past(timeline, reading, rows, k, mean)) for k, mean in means)
 
-    return Candidate(name, predict, in_time=True, period=season.steps if season else None)
+    return Candidate(name, predict, in_time=True, period=season.called if season else None)
 
 
 def point_baselines(problem: Problem, reading: Reading, seasons: list[Season]) -> list[Candidate]:

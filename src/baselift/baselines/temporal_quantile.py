@@ -35,7 +35,7 @@ def quantile_baselines(
         *(
             build(f"seasonal_naive_{s.name}", partial(_widened, levels, s), s)
             for s in seasons
-            if s.steps
+            if s.called
         ),
     ]
 

@@ -86,8 +86,8 @@ class Chunk(Memo, ABC):
 
 
 class PolarsChunk(Chunk):
-    def __init__(self, frame: pl.DataFrame, offset: int = 0) -> None:
-        self.table, self.height, self.offset = frame, frame.height, offset
+    def __init__(self, frame: pl.DataFrame) -> None:
+        self.table, self.height = frame, frame.height
 
     def read(self, name: str) -> pl.Series:
         return self.table.get_column(name)
@@ -109,8 +109,8 @@ class ArraysChunk(Chunk):
 
 
 class PandasChunk(Chunk):
-    def __init__(self, frame: Any, offset: int = 0) -> None:
-        self.table, self.height, self.offset = frame, len(frame), offset
+    def __init__(self, frame: Any) -> None:
+        self.table, self.height = frame, len(frame)
         self.labels = {str(label): label for label in frame.columns.tolist()}
 
     def read(self, name: str) -> pl.Series:

@@ -114,11 +114,16 @@ def encode_integers(values: Array) -> tuple[Array, Array]:
 
 def level_hashes(levels: pl.Series, seed: int) -> Array:
     """A hash of each level that is the same in every partition."""
-    if levels.dtype.is_numeric():
-        as_floats = levels.cast(pl.Float64).fill_null(np.inf).to_numpy()
-        if levels.dtype.is_float() or np.all(np.abs(as_floats[:-1]) < 2**53):
-            return scramble(scramble((as_floats + 0.0).view(np.uint64), 0) >> np.uint64(7), seed)
-    return scramble(levels.cast(pl.String).hash(0).to_numpy(), seed)
+    if levels.dtype.is_integer():
+        bits = levels.cast(pl.Int64, wrap_numerical=True).fill_null(-(2**63)).to_numpy()
+    elif levels.dtype.is_float():
+        # Whole floats hash as integers, which is what they were before pandas met a gap.
+        values = levels.fill_null(-(2.0**63)).to_numpy()
+        whole = (values == np.floor(values)) & (values >= -(2.0**63)) & (values < 2.0**63)
+        bits = np.where(whole, np.where(whole, values, 0).astype(np.int64), values.view(np.int64))
+    else:
+        bits = levels.cast(pl.String).hash(0).to_numpy()
+    return scramble(bits, seed)
 
 
 @dataclass(frozen=True)

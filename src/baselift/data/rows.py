@@ -105,6 +105,8 @@ class Rows(Memo):
 
     @memoised
     def y(self, output: int = 0) -> Array:
+        if not self.n:  # spares reading a column of which no row is wanted
+            return np.empty(0, dtype=int if self.task.classifies else float)
         return pick(self.part.targets()[output], self.select)
 
     @property

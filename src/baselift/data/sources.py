@@ -123,7 +123,7 @@ class Lazy(Source):
         try:
             self.schema = frame.collect_schema()
         except (pl.exceptions.PolarsError, OSError) as error:
-            raise self.unreadable(error) from error
+            raise unreadable(self.paths, error) from error
         self.names = self.schema.names()
 
     def kind(self, name: str) -> Kind:
@@ -139,14 +139,21 @@ class Lazy(Source):
         try:
             return query.collect()
         except (pl.exceptions.PolarsError, OSError) as error:
-            raise self.unreadable(error) from error
+            raise unreadable(self.paths, error) from error
 
-    def unreadable(self, error: Exception) -> InputError:
-        what = listed(map(str, self.paths), 2) or "the LazyFrame"
-        return InputError(
-            f"Cannot read {what}: {str(error).splitlines()[0]}. "
-            "Check that each file is whole and that all have the same columns and types."
-        )
+    def written_to(self, folder: Path, names: Iterable[str]) -> Lazy:
+        """Some columns as a Parquet file, made without holding them all."""
+        path = folder / "table.parquet"
+        self.collect(self.frame.select(pl.nth(self._places(names))).sink_parquet(path, lazy=True))
+        return Lazy(pl.scan_parquet(path), [path])
+
+
+def unreadable(paths: list[Path], error: Exception) -> InputError:
+    what = listed(map(str, paths), 2) or "the LazyFrame"
+    return InputError(
+        f"Cannot read {what}: {str(error).splitlines()[0]}. "
+        "Check that each file is whole and that all have the same columns and types."
+    )
 
 
 class Distributed(Source):
@@ -202,10 +209,14 @@ class Stacked(Source):
             for split, table in self.tables.items()
         }
         for split, chunk in chunks.items():
-            if not chunk.height:
-                raise InputError(f"The {split} table has no rows. Give it rows, or leave it out.")
-        self.notices = tuple(note for table in self.tables.values() for note in table.notices)
+            self.check_height(split, chunk.height)
         return StackedChunk(chunks, names)
+
+    def check_height(self, split: str, height: int) -> None:
+        """Called once the split's table has been read."""
+        if not height:
+            raise InputError(f"The {split} table has no rows. Give it rows, or leave it out.")
+        self.notices = tuple(note for table in self.tables.values() for note in table.notices)
 
 
 def open_tables(data: Any, tables: Mapping[str, Any], options: FileOptions) -> Source:

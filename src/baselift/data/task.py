@@ -236,6 +236,18 @@ def _class_order(name: str, survey: _Labels, settings: Settings) -> tuple[Label,
             f"The target {name!r} holds {len(seen):,} distinct numbers such as {fractions[0]}, "
             "which are not class labels. Set task='regression', or bin it into classes."
         )
+    trained = {str(label).strip().casefold(): label for label in +survey.in_training}
+    for label in seen:
+        twin = trained.get(str(label).strip().casefold())
+        if (
+            twin is not None
+            and not survey.in_training[label]
+            and survey.everywhere[twin] == survey.in_training[twin]
+        ):
+            raise InputError(
+                f"The target {name!r} is {twin!r} in train but {label!r} in held-out rows. "
+                "Spell each label one way."
+            )
     if not settings.classes:
         return tuple(seen)
     order = tuple(_match(label, seen, label) for label in settings.classes)

@@ -29,11 +29,12 @@ class Engine(ABC):
         """The result of `job` on each partition, merged in the order of the partitions."""
 
     @abstractmethod
-    def keyed(self, key: Sequence[str]) -> Engine:
-        """The same rows, with all that share `key` in one partition, still in table order."""
+    def bring_together(self, key: Sequence[str]) -> None:
+        """Put all rows that share `key` in one partition, still in table order."""
 
-    def close(self) -> None:  # noqa: B027
-        """Release scratch files and workers."""
+    @abstractmethod
+    def close(self) -> None:
+        """Release memory, scratch files and workers."""
 
     def run(self, plan: Plan[T], view: Callable[[Chunk], Any] | None = None) -> T:
         """Carry out a plan. Its jobs see each partition through `view`."""
@@ -77,8 +78,8 @@ class Memory(Engine):
     def fold(self, job: Callable[[Chunk], T]) -> T:
         return job(self.chunk)
 
-    def keyed(self, key: Sequence[str]) -> Engine:
-        return self
+    def bring_together(self, key: Sequence[str]) -> None:
+        """They are together already."""
 
     def close(self) -> None:
         self.chunk.forget()

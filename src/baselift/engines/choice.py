@@ -2,9 +2,35 @@
 
 from __future__ import annotations
 
-from baselift.data.sources import Source, Uses
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+
+import polars as pl
+
+from baselift import limits
+from baselift.data.sources import Distributed, Lazy, Source, Stacked, Uses
 from baselift.engines.base import Engine, Memory
 
 
-def start_engine(source: Source, uses: Uses, name: str) -> Engine:
-    return Memory(source.load(uses))
+@contextmanager
+def started_engine(source: Source, uses: Uses, name: str) -> Iterator[Engine]:
+    name = _by_size(source, uses) if name == "auto" else name
+    if name == "memory":
+        with closing(Memory(source.load(uses))) as memory:
+            yield memory
+        return
+    from baselift.engines.cluster import Cluster
+    from baselift.engines.streaming import Streaming
+
+    with closing(Cluster() if name == "dask" else Streaming()) as engine:
+        engine.start(source, uses)
+        yield engine
+
+
+def _by_size(source: Source, uses: Uses) -> str:
+    tables = list(source.tables.values()) if isinstance(source, Stacked) else [source]
+    if any(isinstance(table, Distributed) for table in tables):
+        return "dask"
+    on_disk = [table for table in tables if isinstance(table, Lazy)]
+    rows = sum(table.collect(table.frame.select(pl.len())).item() for table in on_disk)
+    return "streaming" if rows * len(uses) > limits.CELLS_IN_MEMORY else "memory"

@@ -6,30 +6,28 @@ values around a wanted rank, until those that remain do fit.
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import polars as pl
 
-from baselift.arrays import Array, tally
+from baselift.arrays import Array
+from baselift.data.keys import Key, Keyed
 from baselift.engines.plan import Plan, scan, together
 
 Values = Callable[[Any], tuple[Array, Array | None]]  # a partition's values and their weights
 
 GATHER_ROWS = 4_000_000
-_BITS = 16
-_SIGN = np.uint64(1 << 63)
+_BITS = 20
 
 
 @dataclass(frozen=True)
 class Extent:
     low: float
     high: float
-
-    @classmethod
-    def of(cls, values: Array) -> Extent | None:
-        return cls(float(values.min()), float(values.max())) if len(values) else None
 
     def merge(self, other: Extent) -> Extent:
         return Extent(min(self.low, other.low), max(self.high, other.high))
@@ -51,52 +49,48 @@ def quantiles(
 def values_at(values: Values, ranks: Array, count: int, resident: bool) -> Plan[Array]:
     """For each rank, the smallest value at which the running weight exceeds it."""
     if resident:
-        return (yield from scan(lambda part: _select(*values(part), ranks)))
-    extent = None
-    if count > GATHER_ROWS:
-        extent = yield from scan(lambda part: Extent.of(values(part)[0]))
-    return (yield from _narrow(values, ranks, count, extent))
+        return scan(lambda part: _select(*values(part), ranks))
+    return _narrow(values, ranks, count, 64)
 
 
-def _narrow(values: Values, ranks: Array, count: float, extent: Extent | None) -> Plan[Array]:
-    if extent is None or count <= GATHER_ROWS:
+def _narrow(values: Values, ranks: Array, count: float, free_bits: int) -> Plan[Array]:
+    """The `count` values agree in all but their last `free_bits` bits."""
+    if count <= GATHER_ROWS:
         pieces = yield from scan(lambda part: [values(part)])
         weights = None if pieces[0][1] is None else np.concatenate([w for _, w in pieces])
         return _select(np.concatenate([v for v, _ in pieces]), weights, ranks)
-    if extent.low == extent.high:
-        return np.full(len(ranks), extent.low)
+    shift = max(free_bits - _BITS, 0)
 
-    first, last = _to_bits(np.array([extent.low, extent.high]))
-    shift = np.uint64(max(0, int(last - first).bit_length() - _BITS))
-
-    def histogram(part: Any) -> Array:
+    def histogram(part: Any) -> tuple[Keyed, Extent] | None:
         numbers, weights = values(part)
-        bins = ((_to_bits(numbers) - first) >> shift).view(np.int64)
-        rows = tally(bins, 1 << _BITS)
-        return np.stack([rows, rows if weights is None else tally(bins, 1 << _BITS, weights)])
+        if not len(numbers):
+            return None
+        key = Key.of(pl.Series(_ordered_bits(numbers) >> shift))
+        table = Keyed.sums(key, None, *([] if weights is None else [weights]))
+        return table.keep(table.values[0] > 0), Extent(numbers.min(), numbers.max())
 
-    rows, mass = yield from scan(histogram)
-    running = np.cumsum(mass)
-    home = np.minimum(np.searchsorted(running, ranks, "right"), np.flatnonzero(rows)[-1])
+    found = yield from scan(histogram)
+    if found is None or found[1].low == found[1].high:
+        return np.full(len(ranks), found[1].low if found else np.nan)
+    table, running = found[0], np.cumsum(found[0].values[-1])
+    home = np.minimum(np.searchsorted(running, ranks, "right"), len(running) - 1)
 
-    def within(bin: int) -> Plan[Array]:
-        start = int(first) + (bin << int(shift))
-        stop = min(start + (1 << int(shift)) - 1, int(last))
-        low, high = _from_bits(np.array([start, stop], dtype=np.uint64))
+    def within(at: int) -> Plan[Array]:
+        first = table.levels[at] << shift
+        low, high = _float_at(first), _float_at(first + (1 << shift) - 1)
 
         def inside(part: Any) -> tuple[Array, Array | None]:
             numbers, weights = values(part)
             kept = np.flatnonzero((numbers >= low) & (numbers <= high))
             return numbers[kept], None if weights is None else weights[kept]
 
-        remaining = ranks[home == bin] - (running[bin] - mass[bin])
-        return values_at(inside, remaining, int(rows[bin]), resident=False)
+        remaining = ranks[home == at] - (running[at] - table.values[-1, at])
+        return _narrow(inside, remaining, table.values[0, at], shift)
 
-    bins = np.unique(home)
-    found = np.empty(len(ranks))
-    for bin, answer in zip(bins, (yield from together(within(int(bin)) for bin in bins))):
-        found[home == bin] = answer
-    return found
+    bins, answers = np.unique(home).tolist(), np.empty(len(ranks))
+    for at, answer in zip(bins, (yield from together(map(within, bins)))):
+        answers[home == at] = answer
+    return answers
 
 
 def _select(values: Array, weights: Array | None, ranks: Array) -> Array:
@@ -125,13 +119,11 @@ def _place(values: Array, places: list[int]) -> None:
     _place(values[middle + 1 :], [place - middle - 1 for place in places[half + 1 :]])
 
 
-def _to_bits(values: Array) -> Array:
-    """Unsigned integers in the order of the floats."""
-    bits = (values + 0.0).view(np.int64)
-    bits ^= (bits >> 63) | np.int64(-(1 << 63))
-    return bits.view(np.uint64)
+def _ordered_bits(values: Array) -> Array:
+    """Integers in the order of the floats, with both zeros at 0."""
+    bits = values.view(np.int64)
+    return np.where(bits < 0, np.iinfo(np.int64).min - bits, bits) if bits.min() < 0 else bits
 
 
-def _from_bits(bits: Array) -> Array:
-    bits = np.where(bits == _SIGN - np.uint64(1), bits - np.uint64(1), bits)  # skip minus zero
-    return np.where(bits & _SIGN, bits ^ _SIGN, ~bits).view(np.float64)
+def _float_at(bits: int) -> float:
+    return math.copysign(float(np.int64(abs(bits)).view(float)), bits)

@@ -58,14 +58,14 @@ def compare(pair: Pair, structure: Structure, perfect: float, choices: int = 1) 
         outcome=outcome,
         status=status if tier == "trivial" else None,
         difference=pair.difference + 0.0,
-        interval=list(evidence.interval) if evidence.interval else None,
+        interval=[float(limit) for limit in evidence.interval] if evidence.interval else None,
         lift=lift,
         skill=skill,
         reason=_reason(
             pair, outcome, evidence, lift, barely=status == BARELY and tier == "trivial"
         ),
         method=method,
-        standard_error=spread.variance**0.5 if spread else None,
+        standard_error=float(spread.variance) ** 0.5 if spread else None,
         degrees_of_freedom=float(spread.df) if spread else None,
     )
 

@@ -80,7 +80,7 @@ def _effective_points(residuals: Array) -> float:
         if blocks < 4 or not (squares := float(np.square(sums).sum())):
             continue
         correlation = float((sums[1:] * sums[:-1]).sum()) / squares
-        if correlation > 1 / blocks**0.5:  # less may well be chance
+        if correlation > 1.4 / blocks**0.5:  # less may well be chance
             correlation = min(correlation + (1 + 3 * correlation) / blocks, 1)  # its known bias
             points = min(points, blocks * (1 - correlation) / (1 + correlation))
     return points

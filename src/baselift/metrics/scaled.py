@@ -15,7 +15,8 @@ from baselift.settings import REGRESSION
 def _scales(rows: Rows, problem: Problem, output: int, power: int) -> Array:
     assert problem.timeline is not None
     history = problem.timeline.history(rows.part)
-    return history.training_scale(output, problem.settings.season or 1, power)
+    season = problem.settings.season or 1
+    return history.training_scale(output, history.calendar.open_steps.get(season, season), power)
 
 
 def _scaled(sample: Sample, power: int) -> Terms:

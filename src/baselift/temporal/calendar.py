@@ -34,7 +34,9 @@ class Calendar(Memo):
     ticks: Array
     step: float
     periods: tuple[int, ...]  # the step's usual ones
-    closes: bool  # some hours or weekdays never occur, and are not counted as steps
+    # If some hours or weekdays never occur, they are not counted as steps. This then maps a day
+    # and a week, in steps on the clock, to the open steps in them: {24: 8, 168: 40}.
+    open_steps: dict[int, int]
 
     def stamp_numbers(self, chunk: Chunk) -> Array:
         def find() -> Array:
@@ -57,7 +59,7 @@ class Calendar(Memo):
         own = np.arange(len(self.stamps))
         if steps == 1:
             return own
-        if self.closes or self.step >= DAY and self.notation.dated:
+        if self.open_steps or (self.step >= DAY and self.notation.dated):
             age = np.maximum.accumulate(self.ticks)
         else:  # by the time that really passed, whatever the clocks did
             age = (self.stamps - self.stamps[0]) / self.step
@@ -84,7 +86,7 @@ class Calendar(Memo):
             return f"{self.step:.0f}"
         unit = next((n for n, size in _UNITS.items() if self.step / size % 1 < 1e-9), "microsecond")
         count = round(self.step / _UNITS[unit])
-        return f"{count} {'open ' * self.closes}{unit}{'s' * (count != 1)}"
+        return f"{count} {'open ' * bool(self.open_steps)}{unit}{'s' * (count != 1)}"
 
 
 def find_calendar(column: str, date_order: DateOrder | None) -> Plan[Calendar]:
@@ -114,14 +116,15 @@ def find_calendar(column: str, date_order: DateOrder | None) -> Plan[Calendar]:
     else:
         ticks = np.floor((wall - wall[0]) / step + 0.5).astype(np.int64)
         ticks -= ticks.min()
-    per_day, per_week, closes = DAY / step, 7, False
+    per_day, per_week, open_steps = DAY / step, 7, {}
     if notation.dated and not regular and per_day % 1 == 0:
         midnight = int(wall[0] % DAY // step)
         open_ticks, slots, per_week = _open_steps(ticks + midnight, int(per_day))
-        closes = slots < per_day or per_week < 7
-        ticks, per_day = open_ticks if closes else ticks, slots
+        if slots < per_day or per_week < 7:
+            open_steps = {int(per_day): slots, 7 * int(per_day): slots * per_week}
+            ticks, per_day = open_ticks, slots
     periods = _usual_periods(step, per_day, per_week) if notation.dated else ()
-    return Calendar(column, date_order, notation, stamps, rows, ticks, step, periods, closes)
+    return Calendar(column, date_order, notation, stamps, rows, ticks, step, periods, open_steps)
 
 
 def _step(gaps: Array, dated: bool) -> float:

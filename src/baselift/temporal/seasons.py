@@ -22,19 +22,16 @@ _CALENDAR_SEASONS = {"month": (31, 59), "year": (12 * 31, 4 * 365)}  # phases; d
 
 @dataclass(frozen=True)
 class Season:
-    period: int | str  # in steps, or "month" or "year" for the same day of it
+    period: int | str  # in open steps, or "month" or "year" for the same day of it
+    called: int | None = None  # the period as people know it: 24, in a shop open for 8 hours
 
     @property
     def name(self) -> str:
-        return self.period if isinstance(self.period, str) else f"p{self.period}"
+        return f"p{self.called}" if self.called else str(self.period)
 
     @property
     def size(self) -> int:
         return _CALENDAR_SEASONS[self.period][0] if isinstance(self.period, str) else self.period
-
-    @property
-    def steps(self) -> int | None:
-        return None if isinstance(self.period, str) else self.period
 
     def cells(self, timeline: Timeline, rows: Rows) -> Array:
         """Each row's series and phase, as one number."""
@@ -67,26 +64,26 @@ def choose_seasons(problem: Problem, timeline: Timeline, journal: Journal) -> Pl
     length = observations / max(count, 1)
     found = [find_periods(excerpt, k, not series) for k in range(outputs)]
     peaks, smooth = (list(dict.fromkeys(p for pair in found for p in pair[at])) for at in (0, 1))
-    asked = [
-        period for period in (settings.season, *settings.ts_extra_periods) if period and period > 1
-    ]
+    names = {steps: on_clock for on_clock, steps in calendar.open_steps.items()}
     periods = [period for period in (*peaks, *smooth, *calendar.periods) if period <= length]
-    for period in asked:
-        if period * count <= 4 * observations + 100_000 and period <= calendar.ticks.max():
-            periods.append(period)
-        else:
+    for asked in filter(None, (*settings.ts_extra_periods, settings.season)):
+        period = calendar.open_steps.get(asked, asked)
+        if period * count > 4 * observations + 100_000 or period > calendar.ticks.max():
             journal.skip(
-                f"period {period}", f"a series has only about {length:,.0f} training points"
+                f"period {asked}", f"a series has only about {length:,.0f} training points"
             )
-    seasons = [Season(period) for period in sorted(set(periods))]
-    if calendar.daily:
-        seasons += [Season(name) for name, (_, days) in _CALENDAR_SEASONS.items() if days <= length]
+        elif period > 1:
+            periods.append(period)
+            names[period] = asked
+    seasons = [Season(period, names.get(period, period)) for period in sorted(set(periods))]
     journal.extras["ts_diagnostics"] = {
         "step": calendar.step_name,
-        "acf_peaks": peaks,
-        "smooth_seasons": smooth,
-        "used": sorted(set(periods)),
+        "acf_peaks": [names.get(period, period) for period in peaks],
+        "smooth_seasons": [names.get(period, period) for period in smooth],
+        "used": [season.called for season in seasons],
     }
+    if calendar.daily:
+        seasons += [Season(name) for name, (_, days) in _CALENDAR_SEASONS.items() if days <= length]
     return seasons
 
 
