@@ -140,9 +140,10 @@ class _Describer:
 
 
 def take_fingerprints(table: Table, settings: Settings) -> Fingerprints:
+    text = {n for n in table.uses if n == table.roles.split or table.source.kind(n) == "text"}
+
     def column(name: str, chunk: Chunk) -> list[str]:
-        text = name == table.roles.split or table.source.kind(name) == "text"
-        is_key = text and chunk.key(name).levels.dtype == pl.String
+        is_key = name in text and chunk.key(name).levels.dtype == pl.String
         return [_of_key(chunk.key(name)) if is_key else _of_column(chunk.column(name))]
 
     names = list(table.uses)
@@ -157,7 +158,8 @@ def take_fingerprints(table: Table, settings: Settings) -> Fingerprints:
     stated = {
         name: describe(value)
         for name, value in chosen.items()
-        if name in _CONTESTANTS or describe(value) != describe(Settings.model_fields[name].default)
+        if name in (*_CONTESTANTS, "target")
+        or describe(value) != describe(Settings.model_fields[name].default)
     }
 
     def of(record: Any) -> str:

@@ -29,6 +29,7 @@ from baselift.forecast import Candidate, Forecast, Prediction
 from baselift.problem import Problem
 from baselift.settings import QUANTILE, REGRESSION
 
+_ONLY_THE_KNOWN = "Use only what is known beforehand."
 _QUOTED = re.compile(r"'[^']*'|\"[^\"]*\"|`[^`]*`")
 _BEYOND_THE_TABLE = re.compile(r"(?i)\b(select|columns\s*\(|read_\w+\s*\()")
 _BEYOND_THE_ROW = re.compile(
@@ -72,9 +73,7 @@ def rule_columns(name: str, rule: Any, roles: Roles) -> dict[str, str]:
     used = [root for expression in parse_rule(name, rule) for root in expression.meta.root_names()]
     columns = {root: require_column(root, roles.columns, f"rule {name!r}") for root in used}
     if leaked := set(columns.values()) & set(roles.targets):
-        raise InputError(
-            f"The rule {name!r} reads the target {listed(leaked)}. Use only what is known beforehand."
-        )
+        raise InputError(f"The rule {name!r} reads the target {listed(leaked)}. {_ONLY_THE_KNOWN}")
     return columns
 
 
@@ -163,7 +162,7 @@ def fit_rule(problem: Problem, name: str, rule: Any) -> Plan[Candidate | Failure
 
     found = yield from scan(on_rows(TRAIN, lambda rows: attempt(train, rows)))
     if isinstance(found, Failure):
-        return Failure(found.reason + _hint(found.reason, problem.roles))
+        return _unless_it_wanted_the_target(what, found, problem.roles)
     sums, without_sides, single = found
     tables = (
         [] if without_sides else [GroupTable.of(problem, k, s) for k, s in enumerate(sums or ())]
@@ -203,6 +202,10 @@ def _residual_quantiles(
     return quantiles(residuals, list(clamped_levels(problem)), count, count, problem.resident)
 
 
-def _hint(reason: str, roles: Roles) -> str:
-    reads_target = any(repr(name) in reason or f'"{name}"' in reason for name in roles.targets)
-    return " (a rule is not shown the target)" if reads_target else ""
+def _unless_it_wanted_the_target(what: str, failure: Failure, roles: Roles) -> Failure:
+    """A function is not shown the target, so asking for it fails as any unknown column does."""
+    if failure.reason.startswith(("KeyError", "AttributeError", "ColumnNotFoundError")):
+        for name in roles.targets:
+            if repr(name) in failure.reason or f'"{name}"' in failure.reason:
+                raise InputError(f"{what} reads the target {name!r}. {_ONLY_THE_KNOWN}")
+    return failure

@@ -24,6 +24,8 @@ class Key:
 
     @classmethod
     def of(cls, column: pl.Series) -> Key:
+        if column.dtype == pl.Duration:
+            column = column.dt.total_microseconds()
         dtype = column.dtype
         if dtype.is_nested() or dtype in (pl.Object, pl.Binary):
             raise InputError(

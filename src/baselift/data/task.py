@@ -220,6 +220,8 @@ def _with_classes(task: Task, surveys: list[_Labels], settings: Settings) -> Tas
             raise InputError(
                 f"The target {name!r} has fewer than two classes. List them in `classes`."
             )
+        else:  # so that how the columns are laid out changes no draw and breaks no tie
+            order = tuple(sorted(order, key=lambda label: (isinstance(label, str), label)))
         classes.append(order)
     if task.kind == BINARY and len(task.column_order) < 2:
         task = replace(task, column_order=classes[0])

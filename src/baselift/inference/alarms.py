@@ -81,7 +81,8 @@ def _too_good(
     suspects = [
         c.name
         for c in board.candidates
-        if not c.in_time
+        if c.eligible
+        and not c.in_time
         and abs(perfect - board.value(c, split)) <= _ALL_BUT_PERFECT * room
         and (room or c.tier == "model")
     ]

@@ -42,6 +42,8 @@ class Scoreboard:
         scored = [
             c for c in candidates if c.eligible and math.isfinite(self.value(c, split, metric))
         ]
+        if metric.statistic.decides:  # all_ones says more than a prior that is cut to all ones
+            scored.sort(key=lambda c: not (c.blind and c.blind[0].hard and not c.redraws))
         # Rounded, so that the order in which sums were taken cannot pick the winner.
         scored.sort(key=lambda c: -metric.sign * float(f"{self.value(c, split, metric):.11e}"))
         return [self.entrant(candidate, split) for candidate in scored]

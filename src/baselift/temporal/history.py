@@ -22,6 +22,7 @@ class History(Memo):
     values: tuple[Array, ...]  # for each output, or for each class
     starts: Array  # of each series, and the end of the last
     training_end: Array  # for each series, one past its last training observation
+    fitting_end: Array  # the same, for those that precede every origin
     # For each held-out split and series, the end of what is known at its earliest origin.
     surely_known: dict[str, Array]
 
@@ -35,7 +36,7 @@ class History(Memo):
         weight: Array | None,
         limits: dict[str, Array],
     ) -> History:
-        """`limits` holds a number of stamps for each series: for train, and each held-out split."""
+        """`limits` holds a number of stamps for each series: for "train", "fit", "val" and "test"."""
         count, span = len(limits["train"]), len(calendar.stamps)
         keys = stamp
         if count > 1:
@@ -65,6 +66,7 @@ class History(Memo):
             tuple(values),
             np.searchsorted(keys, base),
             ends.pop("train"),
+            ends.pop("fit"),
             ends,
         )
 
@@ -72,11 +74,6 @@ class History(Memo):
     def count(self) -> int:
         """The number of series."""
         return len(self.starts) - 1
-
-    @property
-    def fitting_end(self) -> Array:
-        """For each series, the end of the training observations that precede every origin."""
-        return np.minimum.reduce([self.training_end, *self.surely_known.values()])
 
     @memoised
     def series(self) -> Array:

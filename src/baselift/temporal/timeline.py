@@ -22,6 +22,7 @@ from baselift.temporal.stamps import time_key
 Reading = int | str  # a horizon in steps, "split" or "cutoff"
 
 MOST_CLASSES = 32
+_SAME_CLOCK = 1.2
 _NEVER = np.iinfo(np.int64).min + 1  # the largest of nothing, and minus the smallest
 
 
@@ -46,6 +47,7 @@ class Timeline:
     spans: dict[str, Keyed]
     disorder: str | None = None  # why the splits do not follow each other
     overlaps: bool = False  # some training rows are later than a forecast origin
+    fit_before: int | None = None  # the earliest origin of all, if the series share one clock
     shared: History | None = None  # of a single series whose rows are in several partitions
 
     @property
@@ -69,9 +71,13 @@ class Timeline:
             ]
         return np.minimum(first, self.first_origin(TEST, key)) if split == VAL else first
 
+    def fitting_limit(self, key: Key) -> Array:
+        """For each level, how many stamps anything may be fitted on."""
+        return self.first_origin(VAL, key).clip(0, self.fit_before)
+
     def too_late(self, chunk: Chunk) -> Array:
         key = chunk.key(*self.roles.series)
-        return self.calendar.stamp_numbers(chunk) >= pick(self.first_origin(VAL, key), key.codes)
+        return self.calendar.stamp_numbers(chunk) >= pick(self.fitting_limit(key), key.codes)
 
     def history(self, part: Part) -> History:
         return self.shared or part.once("history", lambda: self._history(part))
@@ -85,7 +91,8 @@ class Timeline:
 
     def _limits(self, key: Key) -> dict[str, Array]:
         limits = {split: self.first_origin(split, key) for split in HELD_OUT}
-        return {TRAIN: self.span(TRAIN, key)[1] + 1, **limits}
+        training = self.span(TRAIN, key)[1] + 1
+        return {TRAIN: training, "fit": np.minimum(training, self.fitting_limit(key)), **limits}
 
     def origins(self, rows: Rows, reading: Reading) -> Origins:
         def find() -> Origins:
@@ -208,5 +215,12 @@ def find_timeline(calendar: Calendar, roles: Roles, horizon: Reading | None) -> 
                 f"{earlier} row, at {end}. Split by time, so that {later} follows {earlier}.{hint}",
             )
     key = Key(np.empty(0), spans[TRAIN].levels)
-    overlaps = bool((timeline.span(TRAIN, key)[1] >= timeline.first_origin(VAL, key)).any())
-    return replace(timeline, overlaps=overlaps)
+    training = timeline.span(TRAIN, key)[1] + 1
+    earliest = min(
+        int(timeline.first_origin(split, Key(key.codes, spans[split].levels)).min())
+        for split in HELD_OUT
+    )
+    # Series that are split at quite different times are taken to be on clocks of their own.
+    if np.minimum(training, timeline.first_origin(VAL, key)).max() <= _SAME_CLOCK * earliest:
+        timeline = replace(timeline, fit_before=earliest)
+    return replace(timeline, overlaps=bool((training > timeline.fitting_limit(key)).any()))

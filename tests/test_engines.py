@@ -1,0 +1,259 @@
+"""Every engine gives the in-memory answer."""
+
+import os
+import signal
+import tempfile
+
+import numpy as np
+import polars as pl
+import pytest
+from tables import PLAIN, TIMED, checksum, every_metric, make, same_scores, splits
+
+import baselift as bl
+from baselift import limits
+from baselift.engines import order, pieces
+
+
+@pytest.fixture(autouse=True)
+def small_pieces(monkeypatch):
+    """Make a few hundred rows go the way that billions do."""
+    monkeypatch.setattr(pieces, "PIECE_ROWS", 170)
+    monkeypatch.setattr(order, "GATHER_ROWS", 5)
+
+
+@pytest.fixture(scope="module")
+def client():
+    distributed = pytest.importorskip("distributed")
+    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "protocol": "tcp://"}
+    with distributed.Client(
+        n_workers=1, threads_per_worker=2, processes=False, **options
+    ) as client:
+        yield client
+
+
+def written(frame, folder, files):
+    folder.mkdir(exist_ok=True)
+    for at, rows in enumerate(np.array_split(np.arange(frame.height), files)):
+        frame[rows].write_parquet(folder / f"{at:03}.parquet", row_group_size=50)
+    return folder
+
+
+def agree(found, expected, engine):
+    assert found.extras["engine"] == engine
+    same_scores(found, expected)
+    assert (found.strongest, found.notes, found.warnings) == (
+        expected.strongest,
+        expected.notes,
+        expected.warnings,
+    )
+    assert len(found.comparisons) == len(expected.comparisons)
+    for ours, theirs in zip(found.comparisons, expected.comparisons):
+        assert (ours.baseline, ours.outcome, ours.status) == (
+            theirs.baseline,
+            theirs.outcome,
+            theirs.status,
+        )
+        assert ours.interval == pytest.approx(theirs.interval, rel=1e-7)
+    for split, interval in expected.extras.get("bootstrap_ci", {}).items():
+        assert found.extras["bootstrap_ci"][split] == pytest.approx(interval)
+
+
+@pytest.mark.parametrize(("files", "shuffled"), [(1, False), (2, True), (7, False), (7, True)])
+@pytest.mark.parametrize("kind", PLAIN + TIMED)
+def test_streaming(kind, files, shuffled, tmp_path):
+    frame, settings = make(kind)
+    frame = frame.sample(fraction=1, shuffle=shuffled, seed=0)
+    settings["metrics"] = every_metric(kind)
+    if kind in TIMED and files == 7:
+        settings["horizon"] = 3
+    agree(
+        bl.evaluate(written(frame, tmp_path, files), **settings, engine="streaming"),
+        bl.evaluate(frame, **settings),
+        "streaming",
+    )
+
+
+@pytest.mark.parametrize("kind", PLAIN + TIMED)
+def test_dask_on_files_and_on_a_dask_frame(kind, tmp_path, client):
+    import dask.dataframe
+
+    frame, settings = make(kind)
+    frame = frame.sample(fraction=1, shuffle=True, seed=0)
+    settings["metrics"] = every_metric(kind)
+    expected = bl.evaluate(frame, **settings)
+    agree(
+        bl.evaluate(written(frame, tmp_path, 3) / "*.parquet", **settings, engine="dask"),
+        expected,
+        "dask",
+    )
+    agree(
+        bl.evaluate(dask.dataframe.from_pandas(frame.to_pandas(), npartitions=4), **settings),
+        expected,
+        "dask",
+    )
+
+
+BUSINESS = {
+    "rules": {"r": "x > 0.2 OR g = 'g3'", "f": lambda rows: rows["x"] > 0},
+    "previous": "old",
+    "by": "g",
+}
+VARIANTS = [
+    (
+        "binary",
+        BUSINESS
+        | {
+            "metric": bl.payoff(tp="value", fp=-250, budget=20),
+            "simple": ["linear", "best_single_feature"],
+        },
+    ),
+    ("binary", {"metric": "AUC", "cluster": "g", "weight": "value"}),
+    ("multiclass", {"metric": "F1", "metrics": [checksum]}),
+    (
+        "regression",
+        {
+            "metric": "MAPE",
+            "weight": "value",
+            "baselines": {"own": lambda train, rows: [train["y"].mean()] * len(rows)},
+        },
+    ),
+    ("regression", {"metric": "MAE", "groups": ["g", "k"]}),
+    ("panel", {"cutoff": "c", "metric": "RMSSE"}),
+    ("series", {"metric": "MASE"}),
+]
+
+
+@pytest.mark.parametrize("engine", ["streaming", "dask"])
+@pytest.mark.parametrize(("kind", "more"), VARIANTS)
+def test_rules_money_weights_and_cutoffs(kind, more, engine, tmp_path, request):
+    if engine == "dask":
+        request.getfixturevalue("client")
+    frame, settings = make(kind)
+    random = np.random.default_rng(0)
+    columns = {
+        "x": random.normal(size=frame.height),
+        "old": random.random(frame.height),
+        "k": random.integers(0, 99, frame.height),
+    }
+    frame = frame.with_columns(**columns, value=random.uniform(500, 1500, frame.height))
+    frame = frame.with_columns(pl.when(pl.col("k") > 3).then("y"))
+    if kind == "panel":
+        frame = frame.with_columns(c=pl.col("t") - pl.duration(days=1 + pl.col("k") % 5))
+    found, expected = (
+        bl.evaluate(written(frame, tmp_path, 4), **settings, **more, engine=e)
+        for e in (engine, "memory")
+    )
+    agree(found, expected, engine)
+    assert found.extras.get("segments", {}).get("tested") == expected.extras.get(
+        "segments", {}
+    ).get("tested")
+
+
+@pytest.mark.parametrize("kind", ["regression", "multiclass", "ranking", "panel"])
+def test_a_made_split_is_the_same(kind, tmp_path):
+    frame, settings = make(kind)
+    frame, settings = frame.drop("split"), settings | {"split": None, "predictions": None}
+    agree(
+        bl.evaluate(written(frame, tmp_path, 3), **settings, engine="streaming"),
+        bl.evaluate(frame, **settings),
+        "streaming",
+    )
+
+
+@pytest.mark.parametrize("kind", ["binary", "panel"])
+def test_separate_tables_arrays_lazy_frames_and_folders_named_by_split(kind, tmp_path):
+    frame, settings = make(kind)
+    frame = pl.concat(frame.filter(split=split) for split in ("train", "val", "test"))
+    expected = bl.evaluate(frame, **settings)
+    parts = {split: frame.filter(split=split).drop("split") for split in ("train", "val", "test")}
+    arrays = {"m": {split: parts[split]["m"].to_numpy() for split in ("val", "test")}}
+    tables = {
+        "train": written(parts["train"].drop("m"), tmp_path / "a", 2),
+        "val": parts["val"].to_pandas(),
+        "test": parts["test"].lazy(),
+    }
+    agree(
+        bl.evaluate(
+            **tables, **settings | {"split": None, "predictions": arrays}, engine="streaming"
+        ),
+        expected,
+        "streaming",
+    )
+    frame.write_parquet(tmp_path / "hive", partition_by="split")
+    for engine in ("memory", "streaming"):
+        same_scores(bl.evaluate(tmp_path / "hive", **settings, engine=engine), expected)
+
+
+def test_auc_is_not_an_average_over_partitions(tmp_path):
+    frame = pl.DataFrame(
+        {"y": [0, 1, 0, 1, 0, 1], "p": [0.5, 0.5, 0.1, 0.2, 0.3, 0.4], "split": splits(2, 0, 4)}
+    )
+    report = bl.evaluate(
+        written(frame, tmp_path, 3), target="y", split="split", predictions="p", engine="streaming"
+    )
+    assert report.data["model"]["test_AUC"] == 0.75
+
+
+def test_an_approximate_auc_is_labelled_and_within_its_bound(tmp_path, monkeypatch):
+    frame, settings = make("binary", n=6000)
+    frame = frame.with_columns(pl.col("m") + np.random.default_rng(0).uniform(0, 0.009, 6000))
+    monkeypatch.setattr(limits, "CURVE_POINTS", 200)
+    monkeypatch.setattr(order, "GATHER_ROWS", 10**6)
+    found = bl.evaluate(written(frame, tmp_path, 2), **settings, engine="streaming")
+    error = abs(found.data["m"]["test_AUC"] - bl.evaluate(frame, **settings).data["m"]["test_AUC"])
+    assert 0 < error <= found.extras["approximate"]["AUC"]["auc_bound"] < 0.02
+    assert any("at most" in note for note in found.notes)
+
+
+@pytest.mark.parametrize(
+    "values", [[0.0, -0.0, 1.0], [-1e300, 1e-300, 3.0], [-2.5, -2.5, -1.0, 7.0]]
+)
+def test_narrowed_quantiles_are_exact_for_ties_and_extremes(values):
+    y = np.random.default_rng(0).choice(values, 900).clip(-1e150, 1e150)
+    table = {"y": y, "split": splits(801, 0, 99)}
+    report = bl.evaluate(table, target="y", split="split", task="regression", engine="streaming")
+    for name, level in (("quantile_p25", 0.25), ("median", 0.5), ("quantile_p75", 0.75)):
+        assert report.data[name]["test_MAE"] == pytest.approx(
+            abs(y[801:] - np.quantile(y[:801], level)).mean()
+        )
+
+
+def test_auto_streams_large_files_and_scratch_files_are_removed(tmp_path, monkeypatch):
+    frame, settings = make("panel")
+    folder, scratch = written(frame, tmp_path / "data", 3), tmp_path / "scratch"
+    scratch.mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(scratch))
+    assert bl.evaluate(folder, **settings).extras["engine"] == "memory"
+    monkeypatch.setattr(limits, "CELLS_IN_MEMORY", 1000)
+    assert bl.evaluate(folder, **settings).extras["engine"] == "streaming"
+    assert not list(scratch.iterdir())
+
+
+@pytest.mark.parametrize("engine", ["streaming", "dask"])
+def test_errors_name_the_row_of_the_whole_table(engine, tmp_path, request):
+    if engine == "dask":
+        request.getfixturevalue("client")
+    frame, settings = make("regression")
+    frame[555, "m"] = None
+    with pytest.raises(bl.InputError, match="row 555"):
+        bl.evaluate(written(frame, tmp_path, 4), **settings, engine=engine)
+    with pytest.raises(bl.InputError, match="other rows"):
+        bl.evaluate(tmp_path, target="y", split="split", rules={"r": "AVG(m)"}, engine=engine)
+
+
+def test_a_worker_killed_mid_run_changes_nothing(tmp_path):
+    distributed = pytest.importorskip("distributed")
+    frame, settings = make("panel")
+    folder, marker, driver = written(frame, tmp_path / "data", 4), tmp_path / "killed", os.getpid()
+
+    def rule(rows):
+        if os.getpid() != driver and not marker.exists():
+            marker.touch()
+            os.kill(os.getpid(), signal.SIGKILL)
+        return rows["t"].dt.day()
+
+    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "silence_logs": 50}
+    with distributed.Client(n_workers=2, threads_per_worker=1, processes=True, **options):
+        found = bl.evaluate(folder, **settings, rules={"r": rule}, engine="dask")
+    assert marker.exists()
+    agree(found, bl.evaluate(frame, **settings, rules={"r": rule}), "dask")
