@@ -5,10 +5,13 @@ from __future__ import annotations
 import json
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from baselift.report.record import HEALTHY
 from baselift.report.report import Report, plain
+
+if TYPE_CHECKING:
+    import polars as pl
 
 # Statuses of a target that has no verdict.
 NOT_JUDGED = "NOT_JUDGED"  # models were trained, but the baselines were off or failed
@@ -32,7 +35,7 @@ class Diagnosis:
     outcome: str  # of the quick fit against it: better, inconclusive or worse
     lift: float | None
     # The top features, the most missed first: feature, score (without it), change (positive
-    # when the fit is worse without it) and share (of the fit's lead over the plain constant).
+    # when the fit is worse without it) and share (of the gain of the trees' splits).
     ablation: list[dict[str, Any]]
     dominant_feature: str | None
     # The fit that starts from the top feature: feature, alone, score, change (positive: better).
@@ -85,6 +88,8 @@ class SuiteReport(dict[str, Any]):
         self.diagnoses: dict[str, Diagnosis] = {}  # likewise
         self.warnings: list[dict[str, str]] = []  # target, token, message
         self.skipped: list[dict[str, str]] = []  # target, what, reason
+        self.notes: dict[str, list[str]] = {}  # by target name: how it was trained
+        self.predictions: dict[str, pl.DataFrame] = {}  # of the held-out rows, by target name
         self.elapsed_s: dict[str, float] = {}  # by stage
 
     @property
@@ -102,6 +107,7 @@ class SuiteReport(dict[str, Any]):
                 "health": {"healthy": healthy, "targets": targets},
                 "warnings": self.warnings,
                 "skipped": self.skipped,
+                "notes": self.notes,
                 "elapsed_s": self.elapsed_s,
             }
         )

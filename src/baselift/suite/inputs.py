@@ -1,0 +1,107 @@
+"""From a raw table to what a trained model reads."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+import polars as pl
+from pydantic import ValidationError
+
+from baselift.baselines.features import Encoder, Scaler
+from baselift.data.chunks import Chunk, kind_of
+from baselift.data.files.options import FileOptions
+from baselift.data.sources import TextFile, find_column, open_source
+from baselift.errors import InputError, listed, unknown
+
+# Category numbers for trees; scaled and one-hot; or the columns themselves, for a pipeline.
+Form = Literal["matrix", "dense", "polars", "pandas"]
+
+# These say what values mean, so they hold for a new file too. The others describe one file.
+LASTING_OPTIONS = ("date_order", "na_values", "keep_values", "spellings")
+
+
+@dataclass(frozen=True)
+class Inputs:
+    kinds: dict[str, str]  # the columns that are read, and what each held in training
+    zones: dict[str, str | None]  # of the time columns
+    file_options: dict[str, Any]
+    encoder: Encoder
+    form: Form = "matrix"
+    scaler: Scaler | None = None
+
+    def encode(self, frame: pl.DataFrame) -> Any:
+        if self.form in ("polars", "pandas"):
+            return frame.to_pandas() if self.form == "pandas" else frame
+        matrix = self.encoder.matrix(frame)
+        return self.scaler.dense(matrix) if self.scaler else matrix
+
+    def read(self, data: Any, file_options: dict[str, Any]) -> pl.DataFrame:
+        """The model's columns of any table, with the types that they had in training."""
+        options = _checked(self.file_options | file_options)
+        source = open_source(data, options)
+        found = {name: find_column(name, source.names) for name in self.kinds}
+        if missing := [name for name, own in found.items() if own is None]:
+            raise InputError(
+                f"The table lacks {listed(missing)}, which the model was trained on. "
+                "Add the column; where its values are not known, leave them empty."
+            )
+        names = {name: str(own) for name, own in found.items()}
+        # In a new file, a text column may happen to hold nothing but digits.
+        text = [own for name, own in names.items() if self.kinds[name] == "text"]
+        if isinstance(source, TextFile) and any(source.kind(own) != "text" for own in text):
+            source = open_source(data, options.model_copy(update={"text_columns": text}))
+        chunk = source.load(dict.fromkeys(names.values(), "feature"))
+        return pl.DataFrame(
+            [self._typed(chunk, name, own, options).alias(name) for name, own in names.items()]
+        )
+
+    def _typed(self, chunk: Chunk, name: str, own: str, options: FileOptions) -> pl.Series:
+        column, wanted = chunk.column(own), self.kinds[name]
+        kind = kind_of(column.dtype)
+        if wanted == "time":
+            return _as_time(column, self.zones[name], options)
+        if kind == wanted or wanted == "other":
+            return column
+        if wanted != "text":
+            return pl.Series(chunk.numbers(own))
+        if kind == "number":  # pandas holds whole numbers with gaps as floats
+            numbers = chunk.numbers(own)
+            if (np.isnan(numbers) | (numbers == np.round(numbers))).all():
+                column = pl.Series(numbers).cast(pl.Int64, strict=False)
+        if column.dtype.is_nested():
+            raise InputError(
+                f"Column {own!r} must hold text, but holds {column.dtype}. Convert it."
+            )
+        return column.cast(pl.String)
+
+
+def _as_time(column: pl.Series, zone: str | None, options: FileOptions) -> pl.Series:
+    """Months and hours are read off the clock that training used."""
+    if column.null_count() == len(column):
+        return pl.Series([None] * len(column), dtype=pl.Datetime("us", zone))
+    name = column.name
+    if kind_of(column.dtype) == "text":
+        from baselift.data.files.dates import parse_times
+
+        column = parse_times(column.cast(pl.String), options.date_order)
+    if kind_of(column.dtype) != "time":
+        raise InputError(f"Column {name!r} must hold dates, but holds {column.dtype}. Convert it.")
+    if zone and getattr(column.dtype, "time_zone", None):
+        return column.dt.convert_time_zone(zone)
+    return column.cast(
+        pl.Datetime("us") if column.dtype == pl.Date else column.dtype
+    ).dt.replace_time_zone(zone, ambiguous="earliest", non_existent="null")
+
+
+def _checked(options: dict[str, Any]) -> FileOptions:
+    for name in options.keys() - FileOptions.model_fields.keys():
+        raise unknown("file option", name, FileOptions.model_fields)
+    try:
+        return FileOptions(**options)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        raise InputError(
+            f"`{problem['loc'][0]}` cannot be {problem['input']!r}. {problem['msg']}."
+        ) from None

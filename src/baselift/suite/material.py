@@ -1,0 +1,116 @@
+"""What the models of one target learn from, and the rows that stop their boosting."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+
+from baselift.arrays import Array, stable_order, tally
+from baselift.baselines.features import Encoder
+from baselift.data.chunks import PolarsChunk, kind_of
+from baselift.data.queries import queries_of
+from baselift.data.rows import Rows
+from baselift.data.splits import TEST, choose_splitter
+from baselift.engines.base import Memory
+from baselift.preparation import Prepared
+from baselift.problem import Problem
+from baselift.suite.boosters import Examples
+from baselift.suite.inputs import LASTING_OPTIONS, Inputs
+from baselift.temporal.calendar import find_calendar
+
+
+def rows_of(prepared: Prepared, split: str) -> Rows:
+    engine = prepared.table.engine
+    assert isinstance(engine, Memory)
+    return prepared.layout.part(engine.chunk).rows(split)
+
+
+def by_query(rows: Rows) -> Rows:
+    """The rows with each query's together, in table order: an order by label would leak it."""
+    if rows.roles.query is None:
+        return rows
+    queries_of(rows)  # refuses a missing query, and weights that vary within one
+    return rows.subset(stable_order(rows.key(rows.roles.query).codes))
+
+
+def describe_columns(problem: Problem, rows: Rows, names: list[str], encoder: Encoder) -> Inputs:
+    types = {name: rows.chunk.column(name).dtype for name in names}
+    stated = problem.settings.stated()
+    return Inputs(
+        kinds={name: kind_of(dtype) for name, dtype in types.items()},
+        zones={n: getattr(t, "time_zone", None) for n, t in types.items() if kind_of(t) == "time"},
+        file_options={name: stated[name] for name in LASTING_OPTIONS if name in stated},
+        encoder=encoder,
+    )
+
+
+@dataclass(frozen=True)
+class Material:
+    problem: Problem
+    rows: Rows
+    inputs: Inputs
+    matrix: Array
+    wordy: list[str]  # text columns with too many levels for the trees
+
+    @classmethod
+    def of(cls, problem: Problem, rows: Rows, most_levels: int) -> Material:
+        rows, features = by_query(rows), problem.roles.features
+        # Counted on the keys that the per-group baselines use, so their text is never copied.
+        wordy = [name for name in features if _text_levels(rows, name) > most_levels]
+        frame = rows.frame([name for name in features if name not in wordy])
+        encoder = Encoder.fit(frame, most_levels)
+        inputs = describe_columns(problem, rows, list(dict.fromkeys(encoder.sources)), encoder)
+        return cls(problem, rows, inputs, encoder.matrix(frame), wordy)
+
+    def like(self, rows: Rows) -> Material:
+        """Other rows, encoded as these are."""
+        rows = by_query(rows)
+        return replace(self, rows=rows, matrix=self.inputs.encode(rows.frame([*self.inputs.kinds])))
+
+    def obstacle(self) -> str | None:
+        """Why nothing can be learnt, if so."""
+        if not self.matrix.size or not any(map(varies, self.matrix.T)):
+            return "no feature varies in the training rows, besides ids and columns with a role"
+        if not any(varies(self.rows.y(k)) for k in range(len(self.problem.task.outputs))):
+            return "the target is the same in every training row"
+        return None
+
+    def examples(self, output: int) -> Examples:
+        rows, y, query = self.rows, self.rows.y(output), None
+        if rows.roles.query:
+            query = rows.key(rows.roles.query).codes.astype(np.int64)
+            y = np.exp2(y) - 1 if self.problem.settings.gain == "exponential" else y
+        # Boosters' limits on a leaf are in units of weight.
+        weight = None if rows.weight is None else rows.weight / rows.weight.mean()
+        return Examples(self.matrix, y, weight, query)
+
+    def last_fifth(self) -> Array:
+        """A mask of rows to set aside: the latest, whole queries or clusters, or a seeded draw."""
+        problem = self.problem
+        roles, settings = replace(problem.roles, split=None, cutoff=None), problem.settings
+        names = dict.fromkeys(
+            filter(None, (roles.time, roles.query, *roles.cluster, roles.targets[0]))
+        )
+        chunk = PolarsChunk(self.rows.frame(list(names)))
+        engine = Memory(chunk)
+        calendar = (
+            engine.run(find_calendar(roles.time, settings.date_order)) if roles.time else None
+        )
+        splitter, _ = engine.run(
+            choose_splitter(roles, problem.task, calendar, settings.random_state + 1)
+        )
+        return splitter(chunk).mask(TEST)
+
+
+def varies(values: Array) -> bool:
+    first = values[0]
+    return bool((~np.isnan(values) if np.isnan(first) else values != first).any())
+
+
+def _text_levels(rows: Rows, name: str) -> int:
+    if kind_of(rows.chunk.column(name).dtype) != "text":
+        return 0
+    key = rows.key(name)
+    return key.levels.filter(pl.Series(tally(key.codes, key.size) > 0)).count()

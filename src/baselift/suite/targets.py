@@ -1,0 +1,105 @@
+"""The targets of a run, each with its own settings, and the table as each of them sees it."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
+
+from baselift.baselines.given import named_columns
+from baselift.data.roles import assign_roles
+from baselift.data.sources import Source, require_column
+from baselift.errors import InputError, listed
+from baselift.metrics.registry import check_names, choose_metrics
+from baselift.preparation import Prepared, opened, outside_predictions, prepare
+from baselift.settings import Settings
+
+
+def name_of(settings: Settings) -> str:
+    return ", ".join(settings.target)
+
+
+def in_memory(stated: Mapping[str, Any]) -> Settings:
+    """Settings for models that are fitted here."""
+    settings = Settings(**{**stated, "engine": "memory"})
+    check_names(settings)
+    # These models use no lags. Predictions from elsewhere may, so those leave the doubt open.
+    unstated = settings.time and not (settings.horizon or settings.cutoff or settings.predictions)
+    return settings.changed(horizon="split") if unstated else settings
+
+
+def target_settings(targets: Any, shared: Mapping[str, Any]) -> list[Settings]:
+    """`targets` is a name, a list of names and lists, or a mapping from those to settings."""
+    if targets is None:  # as a benchmark has it: a list is one target with several outputs
+        targets = [shared["target"]] if "target" in shared else []
+    if isinstance(targets, Mapping):
+        entries = list(targets.items())
+    elif isinstance(targets, str) or not hasattr(targets, "__iter__"):
+        entries = [(targets, {})]
+    else:
+        entries = [(target, {}) for target in targets]
+    if not entries:
+        raise InputError("`targets` is required. Name the columns to predict.")
+    found = []
+    for target, own in entries:
+        if not isinstance(own, Mapping | None):
+            raise InputError(
+                f"The settings of the target {target!r} must be a mapping, such as "
+                f"{{'task': 'regression'}}, not {own!r}."
+            )
+        found.append(in_memory({**shared, "target": target, **(own or {})}))
+    for name, count in Counter(map(name_of, found)).items():
+        if count > 1:
+            raise InputError(f"`targets` repeats {name!r}. List each once.")
+    return found
+
+
+def hidden_columns(source: Source, targets: Sequence[Settings], exclude: Any) -> set[str]:
+    """The columns that no model and no group key may use: all targets, and `exclude`."""
+    roles = [assign_roles(source, settings, (), ()) for settings in targets]
+    outputs = {name for own in roles for name in own.targets}
+    excluded = [exclude] if isinstance(exclude, str) else exclude or ()
+    hidden = {require_column(str(name), source.names, "excluded") for name in excluded}
+    for settings, own in zip(targets, roles):
+        keys = {*own.series, own.time, own.query, own.item, *(own.groups * own.named_groups)}
+        if misused := sorted(outputs & keys):
+            raise InputError(
+                f"{listed(misused)} is a target, so it cannot be a key or the time of "
+                f"{name_of(settings)!r}. Remove it there, or train the two in separate calls."
+            )
+    # What one target has as its split, weights or predictions is no feature of another.
+    for settings, own in zip(targets, roles):
+        hidden |= {name for name in (own.split, own.weight) if name}
+        for spec in outside_predictions(settings).values():
+            columns = named_columns(spec, source)
+            hidden |= {require_column(name, source.names, "prediction") for name in columns}
+    return outputs | hidden
+
+
+@contextmanager
+def prepared_for(source: Source, settings: Settings, hidden: Collection[str]) -> Iterator[Prepared]:
+    """The table, surveyed for one target. Nothing is copied: the roles just omit `hidden`."""
+    with opened(source, settings, with_features=True) as table:
+        roles = table.roles
+        others = set(hidden) - roles.structural
+        roles = replace(
+            roles,
+            columns=tuple(name for name in roles.columns if name not in others),
+            groups=tuple(name for name in roles.groups if roles.named_groups or name not in others),
+        )
+        uses = {
+            name: use
+            for name, use in table.uses.items()
+            if name not in others or name in (*roles.groups, *roles.by, *roles.amounts)
+        }
+        prepared = prepare(replace(table, roles=roles, uses=uses), settings)
+        choose_metrics(prepared.problem, [])  # refuses a metric of another task
+        yield prepared
+
+
+def is_about_target(error: InputError, source: Source, settings: Settings) -> bool:
+    """Whether the fault lies in the target's own values, so that other targets can go on."""
+    names = (require_column(name, source.names, "target") for name in settings.target)
+    return any(repr(name) in str(error) for name in names)
