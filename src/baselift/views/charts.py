@@ -111,7 +111,7 @@ def limits(interval: Sequence[Value] | None) -> list[float] | None:
 
 
 def number_axis(values: Iterable[Value], label: str = "", steps: int = 5) -> Axis:
-    """An axis that holds the values and ends on round numbers."""
+    """An axis that holds the values, and ends on a round number unless that wastes room."""
     known = [value for value in values if value is not None and abs(value) < 1e300] or [0.0]
     low, high = min(known), max(known)
     if high - low <= max(1e-9 * abs(high), 1e-300):
@@ -120,6 +120,10 @@ def number_axis(values: Iterable[Value], label: str = "", steps: int = 5) -> Axi
     power = 10.0 ** math.floor(math.log10((high - low) / steps))
     step = next(power * m for m in (1, 2, 5, 10) if power * m * steps >= (high - low) * 0.85)
     places = [at * step for at in range(math.floor(low / step), math.ceil(high / step) + 1)]
+    if low - places[0] > 0.6 * step and len(places) > 3:
+        places, low = places[1:], low - 0.1 * step
+    if places[-1] - high > 0.6 * step and len(places) > 3:
+        places, high = places[:-1], high + 0.1 * step
     size = max(abs(places[0]), abs(places[-1]))
     ticks = [Tick(place, _tick_label(place, step, size)) for place in places]
     return Axis(min(places[0], low), max(places[-1], high), ticks, label)

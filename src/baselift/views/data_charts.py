@@ -20,8 +20,10 @@ def overlay_section(report: Report) -> Section:
     overlay = report.extras.get("overlay")
     if not overlay:
         return section("")
-    draw = {"time": _over_time, "values": _by_value, "ranks": _by_rank, "classes": _by_class}
-    return section("Predictions against what happened", draw[overlay["kind"]](report, overlay))
+    plots = {"time": _over_time, "values": _by_value, "ranks": _by_rank}
+    kind = overlay["kind"]
+    chart = plots[kind](report, overlay) if kind in plots else _by_class(report, overlay)
+    return section("Predictions against what happened", chart)
 
 
 def payoff_section(report: Report) -> Section:
@@ -75,7 +77,7 @@ def _plot(report: Report, overlay: dict[str, Any], x: Axis, actual: str, key: st
     series = [Series(actual, places, overlay["actual"], "actual")]
     for name, line in overlay["lines"].items():
         if name == report.strongest:
-            label = f"{name} (strongest baseline)"
+            label = f"{name} (strongest baseline on {report.extras['chosen_on']})"
             series.append(Series(label, places, line, "rival", "dots" if dots else "dashes"))
         else:
             series.append(Series(name, places, line, "model", "dots" if dots else "line"))
@@ -133,7 +135,7 @@ def _by_class(report: Report, overlay: dict[str, Any]) -> RowChart:
     ]
     key = (
         f"For the {overlay['split']} rows of each class, the average probability that was given to "
-        "that class. Longer is better; a perfect prediction gives 100%."
+        "that class. A perfect prediction gives 100%."
     )
     if report.extras["n_classes"] > len(overlay["x"]):
         key += f" Of {report.extras['n_classes']:,} classes, the commonest on that split are shown."

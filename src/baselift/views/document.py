@@ -78,7 +78,8 @@ class Tile:
 @dataclass(frozen=True, kw_only=True)
 class Document:
     subject: str
-    badge: str
+    question: str = ""
+    badge: str  # the answer to it, in a word or two
     tone: Tone
     headline: str
     lead: list[str]

@@ -24,7 +24,7 @@ _TRIVIAL = {
     "per_group_shrunk_mean": "Predicts the group's average, drawn toward the overall average.",
     "per_group_median": "Predicts the middle training value of the row's group.",
     "per_group_quantile": "Predicts the training quantiles of the row's group.",
-    "per_group_prior": "Gives each row its group's training rates, drawn toward the overall rates.",
+    "per_group_prior": "Predicts from how common each outcome was in the row's group.",
     "per_group_balanced": "Picks the class that is most over-represented in the row's group.",
     "per_group_historical_mean": "Predicts the average of the series' own past.",
     "prior": "Gives every row the same probabilities: the training rates.",
@@ -64,7 +64,7 @@ _SIMPLE = {
     "cb": "Untuned gradient-boosted trees (CatBoost).",
 }
 _BY_TIER = {
-    "trivial": "A trivial baseline.",
+    "trivial": "Follows a fixed recipe.",
     "rule": "A rule supplied for comparison.",
     "simple": "A baseline supplied for comparison.",
     "previous": "The model that is in production now.",
@@ -90,7 +90,9 @@ def meaning(name: str, about: dict[str, Any]) -> str:
     lines = {"trivial": _TRIVIAL, "simple": _SIMPLE}.get(about["tier"], {})
     for pattern, line in lines.items():
         if match := re.fullmatch(pattern, name):
-            return line.format(*match.groups())
+            keys = about["notes"] if name.startswith("per_group") else ()
+            grouped = "".join(f" Rows are grouped {key}." for key in keys if key.startswith("by "))
+            return line.format(*match.groups()) + grouped
     return _BY_TIER[about["tier"]]
 
 

@@ -28,7 +28,9 @@ _POINTS_IN_AN_INCH = 72
 @cache
 def _letters(family: str) -> frozenset[int]:
     """Those of both weights, since any text may be set in bold."""
-    paths = (font_manager.findfont(FontProperties([family], weight=w)) for w in ("normal", "bold"))
+    paths = (
+        font_manager.findfont(FontProperties(family=[family], weight=w)) for w in ("normal", "bold")
+    )
     return frozenset.intersection(
         *(frozenset(font_manager.get_font(p).get_charmap()) for p in paths)
     )
@@ -50,7 +52,7 @@ class Lettering:
         return cls(families)
 
     def font(self, size: float, bold: bool = False) -> FontProperties:
-        return FontProperties(self.families, size=size, weight="bold" if bold else "normal")
+        return FontProperties(family=self.families, size=size, weight="bold" if bold else "normal")
 
     def legible(self, text: str) -> str:
         """A letter that no font has is spelt as its code, since empty boxes all look alike."""

@@ -9,7 +9,7 @@ from baselift.text import counted, number
 from baselift.views import summary
 from baselift.views.charts import limits
 from baselift.views.document import Tile, Tone
-from baselift.views.glossary import RIVALS
+from baselift.views.glossary import RIVALS, meaning
 
 if TYPE_CHECKING:
     from baselift.report.report import Report
@@ -34,7 +34,7 @@ def headline(report: Report) -> str:
     money = _in_money(report)
     sentence = f"The model {_claim(verdict, money)}"
     if verdict.status == BARELY:
-        return f"{sentence}, but only narrowly."
+        sentence += ", but only narrowly"
     others = [c for c in summary.of_best_model(report) if c.tier != "trivial"]
     if verdict.outcome != "better" or not others:
         return f"{sentence}."
@@ -43,6 +43,8 @@ def headline(report: Report) -> str:
         others, key=lambda c: (c.outcome != "worse", c.outcome == "better", c.difference or 0)
     )
     claim = _claim(closest, money)
+    if verdict.status == BARELY:
+        return f"{sentence}." if closest.outcome == "better" else f"{sentence}, and {claim}."
     if closest.outcome == "better":
         return f"{sentence}, and {claim.partition(' ')[2]}."
     return f"{sentence}, but {claim}."
@@ -51,13 +53,14 @@ def headline(report: Report) -> str:
 def lead(report: Report) -> list[str]:
     verdict, answer = report.verdict, summary.answer(report)
     if verdict is None:
-        return [answer, _TRIVIAL]
+        return [_what_is_free(report, report.strongest), answer]
     answer = answer.partition(": ")[2]
     if verdict.baseline is None:
         return [answer]
     rows = held_out_rows(report, verdict.split)
     totals = f"Amounts are totals over the {rows}." if _in_money(report) else ""
-    return [" ".join(filter(None, (answer, totals or _size(report, verdict), _margin(verdict))))]
+    evidence = filter(None, (answer, _margin(verdict), totals or _size(report, verdict)))
+    return [_what_is_free(report, verdict.baseline), " ".join(evidence)]
 
 
 def tiles(report: Report) -> list[Tile]:
@@ -83,10 +86,12 @@ def held_out_rows(report: Report, split: str) -> str:
     return counted(getattr(report, f"n_{split}_finite"), f"{name} row")
 
 
-_TRIVIAL = (
-    "A trivial baseline is a prediction that comes for free, such as an average or the last known "
-    "value. A model is worth its cost only if it does better."
-)
+def _what_is_free(report: Report, best: str | None) -> str:
+    text = "A trivial baseline is a prediction that comes for free."
+    if best is None:
+        return text
+    does = meaning(best, report.candidates[best])
+    return f"{text} The best one here, {best}, {does[0].lower()}{does[1:]}"
 
 
 def _in_money(report: Report) -> bool:
@@ -128,19 +133,19 @@ def _size(report: Report, verdict: Comparison) -> str:
         share = "over 99.9%" if skill < 1 else "100%"
     lower = not report.extras["metrics"][verdict.metric]["greater_is_better"]
     if lower and report.extras["perfect"][verdict.split] == 0:
-        return f"By that measure its error is {share} smaller."
-    return f"That closes {share} of the gap between the baseline and a perfect score."
+        return f"Its {verdict.metric} is {share} lower than that baseline's."
+    return f"It closes {share} of the gap between that baseline and a perfect score."
 
 
 def _margin(verdict: Comparison) -> str:
     if not (ends := limits(verdict.interval)):
         return ""
     low, high = (number(abs(end)) for end in ends)
-    start = f"Allowing for chance, against {verdict.baseline} it is"
+    start = "Allowing for chance, the model is"
     if verdict.outcome == "better":
-        return f"{start} ahead by {low} to {high} (95% interval)."
+        return f"{start} ahead of {verdict.baseline} by {low} to {high} (95% interval)."
     if verdict.outcome == "worse":
-        return f"{start} behind by {high} to {low} (95% interval)."
+        return f"{start} behind {verdict.baseline} by {high} to {low} (95% interval)."
     if ends[0] < 0 < ends[1]:
-        return f"{start} anywhere from {low} behind to {high} ahead (95% interval)."
+        return f"{start} anywhere from {low} behind that baseline to {high} ahead (95% interval)."
     return ""

@@ -1,4 +1,4 @@
-"""A document's answer and charts as one picture, drawn without pyplot and its global state."""
+"""A document's answer, charts and warnings as one picture, drawn without pyplot and its global state."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from matplotlib.lines import Line2D
 
 from baselift.output import replacing
 from baselift.views.charts import COLOURS, Axis, Plot, Row, RowChart, Series, is_number
-from baselift.views.document import Document, Paragraph
+from baselift.views.document import Document, Paragraph, Terms
 from baselift.views.lettering import Lettering
 
 # In inches. The figure's height follows from what is drawn.
@@ -41,12 +41,15 @@ def to_figure(document: Document) -> Figure:
             for section in document.sections
             if any(isinstance(block, RowChart | Plot) for block in section.blocks)
         ]
-        for section in drawn[:_MOST_SECTIONS]:
+        decisive = [section for section in document.sections if section.decisive]
+        for section in drawn[:_MOST_SECTIONS] + decisive:
             sheet.depth += 0.3
             sheet.paragraph(section.title, 13, bold=True)
             for block in section.blocks:
                 if isinstance(block, Paragraph):
                     sheet.paragraph(block.text)
+                elif isinstance(block, Terms):
+                    sheet.terms(block)
                 elif isinstance(block, RowChart):
                     sheet.rows(block)
                 elif isinstance(block, Plot):
@@ -112,14 +115,19 @@ class _Sheet:
 
     def opening(self, document: Document) -> None:
         self.paragraph(document.subject, 9, "plain")
-        self.paragraph(document.badge, 12, document.tone, bold=True)
+        self.paragraph(f"{document.question} {document.badge}", 11, document.tone, bold=True)
         self.paragraph(document.headline, 15, bold=True)
         for text in document.lead:
             self.paragraph(text)
-        gates = [section.title for section in document.sections if "gate:" in section.title]
-        for text in gates:
-            self.paragraph(text, bold=True)
+        for tile in document.tiles:
+            if tile.tone != "plain":  # the others repeat the ladder
+                self.paragraph(f"{tile.label}: {tile.value.lower()}", colour=tile.tone, bold=True)
         self.paragraph(document.caution, colour="doubt", bold=True, gap=0)
+
+    def terms(self, block: Terms) -> None:
+        for term in block.terms:
+            self.paragraph(term.name, 9.5, term.tone, bold=True, gap=0)
+            self.paragraph(term.text, 9.5)
 
     def rows(self, chart: RowChart) -> None:
         width = _BARS_LEFT - _MARGIN - 0.2

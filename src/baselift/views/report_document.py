@@ -41,6 +41,7 @@ def report_document(report: Report) -> Document:
     badge = opening.badge(report)
     document = Document(
         subject=summary.subject(report),
+        question="Does the model beat what comes for free?" if report.verdict else "",
         badge=badge,
         tone=opening.TONES.get(badge, "plain"),
         headline=opening.headline(report),
@@ -110,10 +111,10 @@ def _ladder(report: Report) -> Section:
     rungs = best_rungs(report)
     rows = opening.held_out_rows(report, report.extras["judged_on"])
     text = f"Every candidate is scored on the same {rows}; {summary.direction(report)}."
-    if report.verdict:
-        text = f"Trivial baselines are predictions that come for free. {text}"
-    if hidden := len(report.data) - len(rungs):
-        text += f" This leaves out {counted(hidden, 'weaker candidate')}."
+    if len(rungs) < len(report.data):
+        text += f" The chart shows {len(rungs)} of {len(report.data):,}."
+    if not report.verdict and report.extras["chosen_on"] != report.extras["judged_on"]:
+        text += " These are other rows than those above, so the scores differ."
     title = "From trivial to model" if report.verdict else "What comes for free"
     return section(title, Paragraph(text), ladder_chart(report, rungs))
 
@@ -151,7 +152,8 @@ def _agreement(report: Report) -> Section:
         return section("")
     title, disagreement = "Do the metrics agree?", summary.disagreements(report)
     if not disagreement:
-        text = f"Yes. On {split}, nothing scores better than {winner} by {_either(list(leaders))}."
+        metrics = _either(list(leaders))
+        text = f"Yes. On {split}, no eligible candidate beats {winner} by {metrics}."
         return section(title, Paragraph(text))
 
     def score(name: str, metric: str) -> str:
@@ -202,7 +204,7 @@ def _scores(report: Report) -> Section:
     def table(names: list[str]) -> Table:
         rows = [
             [
-                Cell(r.name, note=", ".join(filter(None, (r.tier, r.mark))), strong=r.name in key),
+                Cell(r.name, note=_role(r), strong=r.name in key),
                 *(Cell(r.cells[name], strong=r.name in key) for name in names),
             ]
             for r in rungs
@@ -213,12 +215,17 @@ def _scores(report: Report) -> Section:
     # Several narrow tables, because a wide one would be cut off in print.
     starts = range(0, len(columns), _COLUMNS_IN_A_TABLE)
     tables = [table(columns[start : start + _COLUMNS_IN_A_TABLE]) for start in starts]
-    hidden = {"weaker candidates": len(report.data) - len(rungs)}
+    hidden = {"more candidates": len(report.data) - len(rungs)}
     hidden["columns"] = len(every) - len(columns)
     remarks = [left_out(count, what) for what, count in hidden.items() if count]
     if any("±" in cell for rung in rungs for cell in rung.cells.values()):
         remarks.insert(0, "± is the standard deviation over the repeats of a random baseline.")
     return section("All scores", *tables, *map(Paragraph, remarks), detail=True)
+
+
+def _role(rung: summary.Rung) -> str:
+    """Most rows are trivial baselines, so only the others name their tier."""
+    return ", ".join(filter(None, ("" if rung.tier == "trivial" else rung.tier, rung.mark)))
 
 
 def _glossary(report: Report) -> Section:
@@ -231,9 +238,12 @@ def _glossary(report: Report) -> Section:
         "train, val, test",
         "The baselines learn from the train rows. The val and test rows are held out for scoring.",
     )
+    # Those on the ladder come first, in case the list is cut short.
+    rungs = best_rungs(report)[::-1]
+    rungs += [r for r in best_rungs(report, _MOST_ROWS_IN_A_TIER)[::-1] if r not in rungs]
     baselines = [
         Term(rung.name, glossary.meaning(rung.name, report.candidates[rung.name]))
-        for rung in best_rungs(report, _MOST_ROWS_IN_A_TIER)
+        for rung in rungs
         if rung.tier != "model"
     ]
     return section("What the names mean", terms([*metrics, splits]), terms(baselines), detail=True)

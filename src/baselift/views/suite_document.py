@@ -54,7 +54,7 @@ def suite_document(suite: SuiteReport) -> Document:
         subject=f"Suite of {counted(targets, 'target')}",
         badge=f"{healthy} of {targets} healthy",
         tone=tone,
-        headline="The best model is shown to beat every trivial baseline by a clear margin on "
+        headline="The best model is shown to beat every trivial baseline by the required margin on "
         f"{healthy:,} of {counted(targets, 'target')}.",
         lead=[
             "A trivial baseline is a prediction that comes for free. A target is healthy when the "
@@ -79,7 +79,7 @@ def _status(row: TargetRow) -> tuple[str, Tone]:
 
 
 def _lift(row: TargetRow) -> str:
-    return number(None) if row.lift is None else f"{row.lift:,.2f}"
+    return number(None) if row.lift is None else f"{row.lift:,.3f}"
 
 
 def _verdicts(rows: list[TargetRow]) -> Section:

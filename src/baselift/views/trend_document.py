@@ -105,26 +105,27 @@ def _score_plot(trend: Trend) -> Plot:
             Series("best trivial baseline", places, theirs, "rival", "dashes"),
             Series(trend.model, places, ours, "model"),
         ],
-        key="When both lines move together, the period changed rather than the model.",
+        key="Where both lines move together, suspect the period before the model.",
     )
 
 
 def _periods(every: list[Point]) -> Section:
     def row(point: Point, date: str) -> list[Cell]:
         ends = limits((point.skill_low, point.skill_high))
-        interval = f"{ends[0]:.3f} to {ends[1]:.3f}" if ends else ""
+        interval = f"{ends[0]:.3f} to {ends[1]:.3f}" if ends else number(None)
         return [
             Cell(date, note=shortened(point.label or "")),
             Cell(point.state, _STATE_TONES.get(point.state, "plain")),
             Cell(point.gate, TONES.get(point.gate, "plain")),
-            Cell(number(None) if point.skill is None else f"{point.skill:.3f}", note=interval),
+            Cell(number(None) if point.skill is None else f"{point.skill:.3f}"),
+            Cell(interval),
             Cell(number(point.model_score)),
             Cell(number(point.baseline_score)),
             Cell(f"{point.rows:,}"),
         ]
 
     points = every[-_MOST_LISTED:]
-    header = ["Period", "State", "Gate", "Skill (95% interval)", "Model", "Baseline", "Rows"]
+    header = ["Period", "State", "Gate", "Skill", "95% interval", "Model", "Baseline", "Rows"]
     table = Table(header, list(map(row, points, _dates(points))), range(3, len(header)))
     hidden = len(every) - len(points)
     remark = Paragraph(left_out(hidden, "earlier periods")) if hidden else None
