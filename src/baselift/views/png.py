@@ -1,4 +1,4 @@
-"""A document's answer, charts and warnings as one picture, drawn without pyplot and its global state."""
+"""A document's answer, charts and warnings as one picture, drawn without pyplot."""
 
 from __future__ import annotations
 
