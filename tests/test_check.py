@@ -95,7 +95,7 @@ def test_init_writes_nothing_for_bad_input(more):
     [
         (["--pred", "m=good"], 0, "Gate: PASSED"),
         (["--pred", "m=bad"], 1, "Gate: FAILED"),
-        (["--pred", "m=good", "--must-beat", "trivial,rule"], 3, "Gate: INCONCLUSIVE"),
+        (["--pred", "m=good", "--must-beat", "trivial,previous"], 3, "Gate: INCONCLUSIVE"),
     ],
 )
 def test_exit_codes(capsys, more, code, summary):
@@ -126,7 +126,7 @@ def test_a_rival_that_fails_does_not_let_the_gate_pass():
     Path("broken_rule.py").write_text("def today(rows):\n    raise KeyError('age')")
     Path("b.toml").write_text('rules.today = { function = "broken_rule:today" }')
     assert check("--pred", "good", "--benchmark", "b.toml") == 2
-    assert check("--pred", "good", "--benchmark", "b.toml", "--allow-code") in (2, 3)
+    assert check("--pred", "good", "--benchmark", "b.toml", "--allow-code") == 3
 
 
 def test_a_failed_gate_still_writes_everything(capsys):

@@ -32,7 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="F",
         action="append",
         default=[],
-        help="Also write the trend in the format that the ending names.",
+        help="Also write .json, .md, .html or .png.",
     )
 
 
@@ -53,9 +53,10 @@ def run(arguments: argparse.Namespace) -> int:
     )
     if arguments.html:
         from baselift.output import write_text
-        from baselift.views.html import trend_page
+        from baselift.views.html import to_page
+        from baselift.views.trend_document import trend_document
 
-        write_text(arguments.html, trend_page(trend))
+        write_text(arguments.html, to_page(trend_document(trend)))
     for path in arguments.save:
         trend.save(path)
     print(trend.to_json() if arguments.json else trend)

@@ -84,14 +84,14 @@ def run(arguments: argparse.Namespace) -> int:
 def _split_columns(source: Source, draft: Benchmark) -> list[str]:
     """The columns that hold nothing but train, val and test."""
     from baselift.data.sources import find_column
-    from baselift.data.splits import HELD_OUT, TRAIN, given_splits
+    from baselift.data.splits import TRAIN, given_splits
 
     def is_split(name: str) -> bool:
         try:
             assignment = given_splits(source.load({name: "key"}), name)
         except InputError:
             return False
-        return assignment.mask(TRAIN).any() and any(assignment.mask(s).any() for s in HELD_OUT)
+        return bool(0 < assignment.mask(TRAIN).mean() < 1)
 
     if draft.split or draft.cutoff:
         return []

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 from baselift.errors import listed
 from baselift.history.decay import judge
@@ -44,7 +45,7 @@ def _one_for_each_period(runs: list[Run]) -> list[Run]:
     standing: dict[str, Run] = {}
     for run in runs:
         period = periods.setdefault(run.data, run.period)
-        standing[period] = run if period == run.period else Run(**vars(run) | {"period": period})
+        standing[period] = run if period == run.period else replace(run, period=period)
     return [standing[period] for period in sorted(standing)]
 
 
@@ -68,11 +69,11 @@ def _answer(judged: list[Point], model: str) -> str:
         since = next(point for point in reversed(judged) if point.state == "fell")
         return (
             f"{model} has decayed: its skill has been low since {_when(since)}, and is {skill}. "
-            f"{scores} Look for a change in its inputs or in the labels, and consider retraining."
+            f"{scores} Look at its inputs, and at the labels: noisier ones can look the same."
         )
     return {
         "fell": f"Watch {model}: its skill fell to {skill}. One period does not show decay.",
-        "harder": f"The period was harder, for the baseline too: {model} has skill {skill}. {scores}",
+        "harder": f"A harder period, for the baseline too: {model} has skill {skill}. {scores}",
         "easier": f"The baseline gained, while {model} did as well as usual: skill is {skill}.",
     }.get(last.state, f"No decay is shown: {model} has skill {skill}.")
 

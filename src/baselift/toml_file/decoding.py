@@ -62,7 +62,7 @@ class Decoder:
         _check_keys(value, ("payoff", "function", "arguments", *_METRIC_OPTIONS), where)
         options = {key: value[key] for key in _METRIC_OPTIONS if key in value}
         for key, option in options.items():
-            if not isinstance(option, _METRIC_OPTIONS[key]):  # type: ignore[arg-type]
+            if not isinstance(option, _METRIC_OPTIONS[key]):
                 raise InputError(f"`{where}.{key}` cannot be {option!r}. Check its type.")
         function = self._code({k: v for k, v in value.items() if k not in options}, where)
         if not options:

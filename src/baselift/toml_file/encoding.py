@@ -91,7 +91,7 @@ def _function(value: Any, where: str) -> dict[str, Any]:
 
 
 def _estimator(value: Any, where: str) -> dict[str, Any]:
-    kind = type(value)
+    kind: Any = type(value)
     if isinstance(value, type) or not hasattr(value, "get_params"):
         raise _unsavable(where, "it is no estimator with get_params(). Pass it to evaluate()")
     defaults = {

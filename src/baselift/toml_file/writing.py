@@ -36,7 +36,7 @@ def save(
     from baselift.toml_file.encoding import encoded
 
     folder, fields = path.expanduser().resolve().parent, Settings.model_fields
-    stated = {
+    stated: dict[str, Any] = {
         name: _relative(value, folder) if name in PATHS else encoded(name, value)
         for name, value in benchmark.stated().items()
         if value is not None
