@@ -43,7 +43,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="Score baselines only for these tasks.",
     )
     add_feature_arguments(parser)
-    flags.add_setting_arguments(parser, without=("target", "engine"))
+    flags.add_setting_arguments(parser, without=("target", "engine", "cache"))
     parser.usage = "%(prog)s FILE --targets A,B [--models cb,lgb,xgb] [--out DIR] [options]"
 
 
@@ -85,8 +85,9 @@ def run(arguments: argparse.Namespace) -> int:
         write_folder(Path(arguments.out), models, suite)
     if arguments.html:
         from baselift.output import write_text
-        from baselift.views.html import suite_page
+        from baselift.views.html import to_page
+        from baselift.views.suite_document import suite_document
 
-        write_text(arguments.html, suite_page(suite))
+        write_text(arguments.html, to_page(suite_document(suite)))
     print(suite.to_json() if arguments.json else suite)
     return 0

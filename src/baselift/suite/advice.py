@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from baselift.report.record import BARELY, Comparison
 from baselift.suite.record import Diagnosis
 from baselift.text import number
@@ -20,32 +22,29 @@ def recommend(found: Diagnosis, verdict: Comparison, least_lift: float) -> tuple
             "Held-out rows repeat training rows, so these scores flatter the fit. "
             "Remove the copies, or keep them on one side of the split, and diagnose again."
         )
+    if start := _better_start(found, least_lift):
+        return "START_FROM_FEATURE", (
+            f"Boosting from a straight line in {start['feature']!r} does better than trees alone "
+            f"({found.metric} {number(start['score'])} against {number(found.score)}). "
+            "Train with it as init_score, or on what it leaves unexplained."
+        )
     if verdict.outcome == "worse":
         return "BASELINE_WINS", (
-            f"The quick fit is worse than {found.baseline}. Give a model what that baseline "
-            "knows (a group's average, the recent past), or use the baseline, before tuning anything."
-            if not _is_constant(found.baseline)
-            else f"The quick fit is worse than {found.baseline}, which ignores the features. Look "
-            "for better features, and for drift between the splits, before tuning anything."
+            f"The quick fit is worse than {found.baseline}. Before tuning anything, look for drift "
+            "between the splits, and for what that baseline uses and the features lack."
         )
-    if verdict.outcome != "better" and verdict.interval is None:
+    promising = (verdict.lift or 0) >= least_lift
+    if verdict.outcome != "better" and (verdict.interval is None or promising):
         return "CANNOT_TELL", f"These rows cannot tell whether the features help: {verdict.reason}"
     if verdict.outcome != "better":
         return "NO_SIGNAL_SHOWN", (
-            f"The features are not shown to predict the target better than {found.baseline} does. "
+            f"A quick fit of the features is not shown to beat {found.baseline}. "
             "Look for better features or more rows before tuning a model."
         )
     if verdict.status == BARELY:
         return "WEAK_SIGNAL", (
             f"The features predict the target, but barely better than {found.baseline}. "
             "Better features are likelier to help than a better model."
-        )
-    start = found.init_score
-    if start and found.dominant_feature and _gains(found, least_lift):
-        return "START_FROM_FEATURE", (
-            f"Most of the signal is in {found.dominant_feature!r}, and boosting from it does better "
-            f"({found.metric} {number(start['score'])} against {number(found.score)}). "
-            "Train on what it leaves unexplained, with init_score."
         )
     if found.dominant_feature:
         return "DOMINANT_FEATURE", (
@@ -55,11 +54,13 @@ def recommend(found: Diagnosis, verdict: Comparison, least_lift: float) -> tuple
     return "FEATURES_PREDICT", "The features predict the target. Go on and train."
 
 
-def _is_constant(baseline: str | None) -> bool:
-    knowing = ("per_group", "per_item", "popularity", "naive", "seasonal", "rolling", "drift")
-    return not (baseline or "").startswith((*knowing, "linear_extrap", "most_recent"))
-
-
-def _gains(found: Diagnosis, least_lift: float) -> bool:
-    change = (found.init_score or {}).get("change") or 0
-    return change > 0 and change >= (least_lift - 1) * abs(found.score or 0)
+def _better_start(found: Diagnosis, least_lift: float) -> dict[str, Any] | None:
+    """The head start, if it is clearly ahead of both the quick fit and the baseline."""
+    start, rivals = found.init_score, (found.score, found.baseline_score)
+    if not start or start["score"] is None:
+        return None
+    # It has no interval, so it needs the margin that noise could hardly give on so many rows.
+    margin = max(least_lift - 1, 3 / found.n_scored**0.5)
+    sign = 1 if found.greater_is_better else -1
+    ahead = all(r is not None and sign * (start["score"] - r) > margin * abs(r) for r in rivals)
+    return start if ahead else None

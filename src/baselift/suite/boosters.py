@@ -29,11 +29,19 @@ class Examples:
     start: Array | None = None  # a raw score to boost from; LightGBM only
 
     def subset(self, mask: Array) -> Examples:
-        return Examples(**{k: None if v is None else v[mask] for k, v in vars(self).items()})
+        parts: Any = (None if part is None else part[mask] for part in vars(self).values())
+        return Examples(*parts)
 
     @property
     def query_sizes(self) -> Array | None:
         return None if self.query is None else run_lengths(run_starts(self.query), len(self.y))
+
+    @property
+    def query_weights(self) -> Array | None:
+        """One weight for each query, where there are queries."""
+        if self.weight is None or self.query is None:
+            return self.weight
+        return self.weight[run_starts(self.query)]
 
 
 @dataclass(frozen=True)
@@ -179,13 +187,10 @@ class XGBoost(Booster):
         types = ["c" if at in goal.categorical else "q" for at in range(train.matrix.shape[1])]
 
         def dataset(examples: Examples) -> Any:
-            weight = examples.weight
-            if weight is not None and examples.query is not None:
-                weight = weight[run_starts(examples.query)]
             return xgboost.DMatrix(
                 examples.matrix,
                 examples.y,
-                weight=weight,
+                weight=examples.query_weights,
                 group=examples.query_sizes,
                 feature_types=types,
                 enable_categorical=True,

@@ -83,7 +83,7 @@ def diagnose_prepared(prepared: Prepared, most_levels: int) -> Diagnosis | str:
     assert verdict is not None
     full = report.data[QUICK_FIT][column]
     ablation = trial.ablation(full) if full is not None else []
-    top = ablation[0] if ablation and ablation[0]["change"] > 0 else None
+    top = max(ablation, key=lambda entry: entry["share"], default=None)
     learnt = top and (verdict.outcome == "better" or _beats_constant(report, column))
     startable = problem.task.kind in (REGRESSION, BINARY) and len(problem.task.outputs) == 1
     found = Diagnosis(
@@ -100,9 +100,7 @@ def diagnose_prepared(prepared: Prepared, most_levels: int) -> Diagnosis | str:
         outcome=verdict.outcome,
         lift=verdict.lift,
         ablation=ablation,
-        dominant_feature=top["feature"]
-        if top and learnt and top["share"] >= _DOMINANT_SHARE
-        else None,
+        dominant_feature=top["feature"] if top and learnt and _dominates(top, ablation) else None,
         init_score=trial.head_start(top["feature"], full) if top and startable else None,
         finding="",
         recommendation="",
@@ -122,11 +120,16 @@ def feature_notes(material: Material, most_levels: int) -> list[str]:
             f"Kept from the trees, with more than {counted(most_levels, 'level')}"
             f"{', but tried as a group key' * keys}: {listed(material.wordy)}."
         )
-    if ids := [
-        c for c in roles.columns if c not in {*roles.features, *roles.structural, *roles.amounts}
-    ]:
+    used = {*roles.features, *roles.amounts, *roles.structural - {roles.item, *roles.series}}
+    if ids := [name for name in roles.columns if name not in used]:
         notes.append(f"Not features, being named like ids: {listed(ids)}.")
     return notes
+
+
+def _dominates(top: dict[str, Any], ablation: list[dict[str, Any]]) -> bool:
+    """The trees lean on it, and no other feature makes up for its loss."""
+    missed = top["change"] > max(0, ablation[0]["change"] / 2)
+    return missed and top["share"] >= _DOMINANT_SHARE
 
 
 def _beats_constant(report: Report, column: str) -> bool:

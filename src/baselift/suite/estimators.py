@@ -46,7 +46,7 @@ class Linear(Predictor):
 
         model = LogisticRegression(max_iter=1000) if classes else Ridge()
         model.fit(train.matrix, train.y, sample_weight=train.weight)
-        return cls(model.coef_.T, np.asarray(model.intercept_))
+        return cls(model.coef_.T, np.atleast_1d(model.intercept_))
 
     def raw_scores(self, features: Array) -> Array:
         scores = features @ self.slopes + self.intercept
@@ -83,7 +83,9 @@ class Own(Predictor):
 
         options: dict[str, Any] = {}
         if train.weight is not None and (name := fit_keyword(estimator, "sample_weight")):
-            options[name] = train.weight
+            # XGBoost's ranker, the one that takes `qid`, wants a weight for each query.
+            by_query = train.query is not None and fit_keyword(estimator, "qid")
+            options[name] = train.query_weights if by_query else train.weight
         if train.query is not None and (name := query_keyword(estimator)):
             options[name] = train.query_sizes if name.endswith("group") else train.query
         model = clone(estimator, safe=False)

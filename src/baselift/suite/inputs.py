@@ -31,8 +31,12 @@ class Inputs:
     form: Form = "matrix"
     scaler: Scaler | None = None
 
+    @property
+    def raw(self) -> bool:
+        return self.form in ("polars", "pandas")
+
     def encode(self, frame: pl.DataFrame) -> Any:
-        if self.form in ("polars", "pandas"):
+        if self.raw:
             return frame.to_pandas() if self.form == "pandas" else frame
         matrix = self.encoder.matrix(frame)
         return self.scaler.dense(matrix) if self.scaler else matrix

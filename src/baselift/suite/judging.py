@@ -22,7 +22,7 @@ from baselift.metrics.scoring import score
 from baselift.preparation import Prepared
 from baselift.problem import Problem
 from baselift.settings import MULTICLASS, QUANTILE
-from baselift.suite.material import rows_of
+from baselift.suite.material import encoded, rows_of
 from baselift.suite.model import Model
 
 BySplit = dict[str, Array]
@@ -36,7 +36,7 @@ def held_out_rows(prepared: Prepared) -> dict[str, Rows]:
 
 def predict_held_out(prepared: Prepared, model: Model) -> BySplit:
     found = {
-        split: model.scores(rows.frame(model.feature_names_in_))
+        split: model.scores(encoded(prepared.problem, model.inputs, rows), rows.n)
         for split, rows in held_out_rows(prepared).items()
     }
     if not all(np.isfinite(scores).all() for scores in found.values()):

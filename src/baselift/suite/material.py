@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -19,6 +21,7 @@ from baselift.problem import Problem
 from baselift.suite.boosters import Examples
 from baselift.suite.inputs import LASTING_OPTIONS, Inputs
 from baselift.temporal.calendar import find_calendar
+from baselift.temporal.stamps import time_key
 
 
 def rows_of(prepared: Prepared, split: str) -> Rows:
@@ -35,8 +38,18 @@ def by_query(rows: Rows) -> Rows:
     return rows.subset(stable_order(rows.key(rows.roles.query).codes))
 
 
-def describe_columns(problem: Problem, rows: Rows, names: list[str], encoder: Encoder) -> Inputs:
-    types = {name: rows.chunk.column(name).dtype for name in names}
+def feature_frame(problem: Problem, rows: Rows, names: Sequence[str]) -> pl.DataFrame:
+    """The columns, with a `time` that is given as text read as the times that it names."""
+    frame, time = rows.frame(names), problem.roles.time
+    if time is None or time not in names or kind_of(frame.schema[time]) != "text":
+        return frame
+    key = time_key(rows.chunk, time, problem.settings.date_order).take(rows.select)
+    return frame.with_columns(key.levels.gather(key.codes).alias(time))
+
+
+def describe_columns(
+    problem: Problem, types: Mapping[str, pl.DataType], encoder: Encoder
+) -> Inputs:
     stated = problem.settings.stated()
     return Inputs(
         kinds={name: kind_of(dtype) for name, dtype in types.items()},
@@ -44,6 +57,11 @@ def describe_columns(problem: Problem, rows: Rows, names: list[str], encoder: En
         file_options={name: stated[name] for name in LASTING_OPTIONS if name in stated},
         encoder=encoder,
     )
+
+
+def encoded(problem: Problem, inputs: Inputs, rows: Rows) -> Any:
+    names = list(inputs.kinds)
+    return inputs.encode(rows.frame(names) if inputs.raw else feature_frame(problem, rows, names))
 
 
 @dataclass(frozen=True)
@@ -58,16 +76,22 @@ class Material:
     def of(cls, problem: Problem, rows: Rows, most_levels: int) -> Material:
         rows, features = by_query(rows), problem.roles.features
         # Counted on the keys that the per-group baselines use, so their text is never copied.
-        wordy = [name for name in features if _text_levels(rows, name) > most_levels]
-        frame = rows.frame([name for name in features if name not in wordy])
+        wordy = [
+            name
+            for name in features
+            if name != problem.roles.time and _text_levels(rows, name) > most_levels
+        ]
+        frame = feature_frame(problem, rows, [name for name in features if name not in wordy])
         encoder = Encoder.fit(frame, most_levels)
-        inputs = describe_columns(problem, rows, list(dict.fromkeys(encoder.sources)), encoder)
+        inputs = describe_columns(
+            problem, {name: frame[name].dtype for name in encoder.sources}, encoder
+        )
         return cls(problem, rows, inputs, encoder.matrix(frame), wordy)
 
     def like(self, rows: Rows) -> Material:
         """Other rows, encoded as these are."""
         rows = by_query(rows)
-        return replace(self, rows=rows, matrix=self.inputs.encode(rows.frame([*self.inputs.kinds])))
+        return replace(self, rows=rows, matrix=encoded(self.problem, self.inputs, rows))
 
     def obstacle(self) -> str | None:
         """Why nothing can be learnt, if so."""

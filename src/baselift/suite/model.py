@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import polars as pl
 
 from baselift.arrays import Array
 from baselift.data.task import Task
@@ -54,7 +53,8 @@ class Model:
 
     def predict(self, data: Any, **file_options: Any) -> Array:
         """A number for each row, or a column for each output or quantile level."""
-        return self.scores(self.inputs.read(data, file_options))
+        frame = self.inputs.read(data, file_options)
+        return self.scores(self.inputs.encode(frame), frame.height)
 
     def save(self, path: str | Path) -> Path:
         """Write one file, which `load_model` reads."""
@@ -62,11 +62,8 @@ class Model:
 
         return save_model(self, Path(path))
 
-    def scores(self, frame: pl.DataFrame) -> Array:
-        """For typed columns: numbers, the positive class's probability, or every class's."""
-        return self.scores_of(self.inputs.encode(frame), frame.height)
-
-    def scores_of(self, features: Any, height: int) -> Array:
+    def scores(self, features: Any, height: int) -> Array:
+        """For encoded rows: numbers, the positive class's probability, or every class's."""
         task = self.task
         if not height:  # which not every library can predict
             answers = [np.empty((0, task.n_classes) if task.classifies else 0)] * len(self.heads)

@@ -102,12 +102,11 @@ class TargetRun:
                 self._failed("the diagnosis", found)
             else:
                 self.journal.skip("the diagnosis", found)
-        if not (self._simple() and self.type in self.options.judged_types):  # else they check
-            leaks = self._timed("diagnosis", "looking for leaks", leak_warnings, self.prepared)
-            if isinstance(leaks, Failure):
-                self._failed("the search for leaks", leaks)
-            else:
-                self.journal.warnings += leaks
+        leaks = self._timed("diagnosis", "looking for leaks", leak_warnings, self.prepared)
+        if isinstance(leaks, Failure):
+            self._failed("the search for leaks", leaks)
+        else:
+            self.journal.warnings += leaks
 
     def _simple(self) -> tuple[str, ...]:
         """A simple model gives way to a trained one of its name."""
@@ -256,6 +255,7 @@ class TargetRun:
         row = replace(
             row, status=NOT_JUDGED, reason=f"The baselines {why}, so there is no verdict."
         )
+        self.journal.notes.append(row.reason)
         best = attempt(lambda: max(self.predictions, key=merit))
         if isinstance(best, Failure):
             return row

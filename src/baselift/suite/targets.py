@@ -9,6 +9,7 @@ from dataclasses import replace
 from typing import Any
 
 from baselift.baselines.given import named_columns
+from baselift.baselines.rules import rule_columns
 from baselift.data.roles import assign_roles
 from baselift.data.sources import Source, require_column
 from baselift.errors import InputError, listed
@@ -23,7 +24,7 @@ def name_of(settings: Settings) -> str:
 
 def in_memory(stated: Mapping[str, Any]) -> Settings:
     """Settings for models that are fitted here."""
-    settings = Settings(**{**stated, "engine": "memory"})
+    settings = Settings(**{**stated, "engine": "memory", "cache": None})
     check_names(settings)
     # These models use no lags. Predictions from elsewhere may, so those leave the doubt open.
     unstated = settings.time and not (settings.horizon or settings.cutoff or settings.predictions)
@@ -63,6 +64,8 @@ def hidden_columns(source: Source, targets: Sequence[Settings], exclude: Any) ->
     excluded = [exclude] if isinstance(exclude, str) else exclude or ()
     hidden = {require_column(str(name), source.names, "excluded") for name in excluded}
     for settings, own in zip(targets, roles):
+        for name, rule in settings.rules.items():
+            rule_columns(name, rule, own)  # a rule that reads the target is the caller's error
         keys = {*own.series, own.time, own.query, own.item, *(own.groups * own.named_groups)}
         if misused := sorted(outputs & keys):
             raise InputError(
@@ -80,21 +83,17 @@ def hidden_columns(source: Source, targets: Sequence[Settings], exclude: Any) ->
 
 @contextmanager
 def prepared_for(source: Source, settings: Settings, hidden: Collection[str]) -> Iterator[Prepared]:
-    """The table, surveyed for one target. Nothing is copied: the roles just omit `hidden`."""
+    """The table, surveyed for one target. `hidden` gets a role, so nothing is copied."""
     with opened(source, settings, with_features=True) as table:
         roles = table.roles
         others = set(hidden) - roles.structural
         roles = replace(
             roles,
-            columns=tuple(name for name in roles.columns if name not in others),
+            # Like predictions, they can be named in a rule, but nothing learns from them.
+            predictions=(*roles.predictions, *sorted(others)),
             groups=tuple(name for name in roles.groups if roles.named_groups or name not in others),
         )
-        uses = {
-            name: use
-            for name, use in table.uses.items()
-            if name not in others or name in (*roles.groups, *roles.by, *roles.amounts)
-        }
-        prepared = prepare(replace(table, roles=roles, uses=uses), settings)
+        prepared = prepare(replace(table, roles=roles), settings)
         choose_metrics(prepared.problem, [])  # refuses a metric of another task
         yield prepared
 

@@ -142,7 +142,8 @@ def _boosted(
         return material.rows.once("aside", material.last_fifth)
 
     def learn(output: int, lesson: Lesson) -> Head:
-        return lesson.learnt(lambda own: boost(booster, own, val and val.examples(output), aside))
+        stop = val.examples(output) if val else None
+        return lesson.learnt(lambda own: boost(booster, own, stop, aside))
 
     heads = [learn(*entry) for entry in lessons(material, goal, rescale=True)]
     rounds = [head.predictor.rounds for head in heads if isinstance(head.predictor, Booster)]
@@ -157,9 +158,10 @@ def _unboosted(spec: Any, material: Material, goal: Goal) -> tuple[Inputs, list[
     if _takes_raw_columns(spec):
         names = problem.roles.features
         from_pandas = is_pandas(rows.chunk.native(names, rows.positions()[:1]))
-        inputs = describe_columns(problem, rows, names, inputs.encoder)
+        frame = rows.frame(names)
+        inputs = describe_columns(problem, frame.schema, inputs.encoder)
         inputs = replace(inputs, form="pandas" if from_pandas else "polars")
-        features = inputs.encode(rows.frame(names))
+        features = inputs.encode(frame)
     else:
         scaler = Scaler.fit(inputs.encoder, material.matrix)
         inputs, features = (

@@ -25,7 +25,7 @@ from baselift.report.report import Report, plain
 from baselift.suite.boosters import LightGBM
 from baselift.suite.estimators import Linear
 from baselift.suite.judging import headline_score
-from baselift.suite.material import Material, rows_of
+from baselift.suite.material import Material, encoded, rows_of
 from baselift.suite.model import Head, Model
 from baselift.suite.targets import in_memory
 from baselift.suite.training import Lesson, boost, goal_for, lessons
@@ -89,12 +89,12 @@ class Trial:
             heads.append(head)
         rows, inputs = rows_of(prepared, split), material.inputs
         metric = choose_metrics(prepared.problem, [])[0][0]
-        matrix = inputs.encode(rows.frame(list(inputs.kinds)))
+        matrix = encoded(prepared.problem, inputs, rows)
         return cls(prepared, metric, material, tuned, heads, rows, matrix)
 
     def _scores(self, heads: list[Head], matrix: Array) -> Array:
         model = Model(QUICK_FIT, self.rows.task, self.material.inputs, tuple(heads))
-        return model.scores_of(matrix, self.rows.n)
+        return model.scores(matrix, self.rows.n)
 
     def _score(self, scores: Array) -> float:
         return headline_score(self.prepared, self.metric, self.rows.split, scores)

@@ -49,7 +49,6 @@ def render_suite(suite: SuiteReport) -> str:
                 if e["target"] == row.target
             ),
             *([f"Diagnosis: {diagnosis.recommendation}"] if diagnosis else []),
-            *([row.reason] if row.status == "NOT_JUDGED" else []),
         ]
         for note in notes:
             by_note.setdefault(note, []).append(row.target)
