@@ -13,7 +13,7 @@ HEALTHY = "TASK_NON_TRIVIAL_AND_MODELS_HEALTHY"
 
 def test_flights_with_two_targets_and_three_boosters(real, logged):
     models, metadata = bl.train_suite(
-        real("flights.parquet"), ["arr_delay", "air_time"], BOOSTERS, max_rounds=12, diagnosis=False
+        real("flights.parquet"), ["arr_delay", "air_time"], BOOSTERS, max_rounds=12
     )
     assert [(row.target, row.model in BOOSTERS) for row in metadata.rows] == [
         ("arr_delay", True),

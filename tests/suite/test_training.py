@@ -303,4 +303,4 @@ def test_rankers_get_their_queries_and_weights(table):
     _, metadata = bl.train_suite(
         table, "amount", given, split="split", query="q", weight="w", **OTHERS
     )
-    assert [c.outcome for c in metadata.reports["amount"].comparisons] == ["better"] * 4
+    assert [c.lift > 1.5 for c in metadata.reports["amount"].comparisons] == [True] * 4
