@@ -1,6 +1,8 @@
 """Bad input gets one InputError that names the cause."""
 
 import json
+import subprocess
+import sys
 
 import numpy as np
 import pandas as pd
@@ -49,6 +51,7 @@ CASES = [
     ("regression", same, {"predictions": {"m": "g"}}, "must be numbers"),
     ("regression", same, {"groups": "y"}, "is the target"),
     ("regression", same, {"series": "g"}, "needs `time`"),
+    ("regression", same, {"target": [f"y{k}" for k in range(2001)]}, "at most 2000"),
     ("regression", same, {"bootstrap_ci_n_resamples": 10**9}, "less than or equal to 100000"),
     ("regression", put("m", 590, None), {}, "'m' is missing or infinite in row 590"),
     ("regression", put("m", 400, np.inf), {}, "'m' is missing or infinite in row 400"),
@@ -118,18 +121,15 @@ def test_the_cause_is_named(kind, spoil, changes, message):
         bl.evaluate(spoil(frame), **given_settings | changes)
 
 
-def test_a_float_column_taken_for_classes_is_refused_under_a_memory_cap():
-    import subprocess
-    import sys
-
-    pytest.importorskip("resource")
+@pytest.mark.skipif(sys.platform != "linux", reason="reads its own size from /proc")
+def test_a_float_column_taken_for_classes_is_refused_under_a_cap_on_memory_and_time():
     script = """
 import resource, numpy as np, baselift as bl
 table = {"y": np.random.default_rng(0).normal(size=2_000_000)}
 bl.evaluate({"y": table["y"][:100]}, target="y")
+cap = int(open("/proc/self/statm").read().split()[5]) * resource.getpagesize() + 2**29
+resource.setrlimit(resource.RLIMIT_DATA, (cap, cap))
 resource.setrlimit(resource.RLIMIT_CPU, (30, 30))
-used = int(open("/proc/self/statm").read().split()[5]) * resource.getpagesize() if __import__("os").path.exists("/proc") else 2**33
-resource.setrlimit(resource.RLIMIT_DATA, (used + 2**29, used + 2**29))
 bl.evaluate(table, target="y", task="multiclass_classification")
 """
     result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)

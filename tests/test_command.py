@@ -32,7 +32,8 @@ def file(tmp_path):
         ("quantile", "--pred m=m1,m5,m9 --quantile-alphas 0.1,0.5,0.9", {}),
         (
             "binary",
-            "--pred m --positive 1 --metric payoff(tp=1000,fp=-250,budget=9) --rule r=m>=0.5 --simple linear",
+            "--pred m --positive 1 --metric payoff(tp=1000,fp=-250,budget=9) "
+            "--rule r=m>=0.5 --simple linear",
             {
                 "metric": bl.payoff(tp=1000, fp=-250, budget=9),
                 "rules": {"r": "m>=0.5"},

@@ -68,6 +68,18 @@ def test_the_fingerprint_follows_all_that_decides_the_result():
     assert bl.evaluate(table, target="y", split="split").fingerprint == different[0]
 
 
+def test_a_benchmark_keeps_its_fingerprint_when_only_its_wording_changes():
+    frame, settings = make("regression")
+    rules = {"a": "m", "b": "m + 1"}
+
+    def printed(**more):
+        return bl.evaluate(frame, **settings, **more).extras["fingerprints"]["benchmark"]
+
+    expected = printed(metric="MAE", rules=rules)
+    assert printed(metric="mae", rules=dict(reversed(rules.items())), metrics="R2") == expected
+    assert printed(metric="MAE", rules={"a": "m"}) != expected
+
+
 def test_large_tables_are_fingerprinted_on_request(monkeypatch):
     frame, settings = make("regression")
     monkeypatch.setattr(limits, "FINGERPRINT_ROWS", 10)

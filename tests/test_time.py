@@ -90,7 +90,18 @@ def test_scaled_errors_are_averaged_over_series():
         lambda frame: frame.assign(t=frame.t + pd.to_timedelta(frame.index % 11 + 540, "min")),
         lambda frame: frame[frame.t.dt.day_of_week < 5],
     ],
-    ids="plain shuffled gaps embargo text digits zoned periods jitter business".split(),
+    ids=[
+        "plain",
+        "shuffled",
+        "gaps",
+        "embargo",
+        "text",
+        "digits",
+        "zoned",
+        "periods",
+        "jitter",
+        "business",
+    ],
 )
 def test_a_weekly_pattern_stays_in_phase(spoil):
     report = evaluate(spoil(weekly()))

@@ -18,6 +18,7 @@ from baselift.errors import InputError
 from baselift.failures import Failure, attempt
 from baselift.forecast import Candidate, Forecast, Prediction, hard_labels
 from baselift.inference.alarms import raise_alarms
+from baselift.inference.leaks import check_leaks
 from baselift.inference.scoreboard import score_all
 from baselift.inference.verdict import decide
 from baselift.metrics.budget import within_budget
@@ -57,6 +58,8 @@ def evaluate_prepared(prepared: Prepared, started: float) -> Report:
     findings = run("comparing", decide(problem, board, floor, perfect, journal))
     run("drawing", gather_figures(problem, board, findings, journal))
     raise_alarms(problem, board, findings, perfect, journal)
+    if problem.settings.simple:  # the features have been read anyway
+        check_leaks(prepared)
     report = assemble(problem, board, failed, findings, perfect, journal)
     report.extras["engine"] = prepared.table.engine.name
     return replace(report, elapsed_s=time.perf_counter() - started)

@@ -30,6 +30,7 @@ _INCIDENTAL = {"engine", "cache", "plot_dir", "fingerprint", *FileOptions.model_
 }
 # These say what is being judged; the rest say how.
 _CONTESTANTS = {"predictions", "previous"}
+_ONLY_SHOWN = {"metrics", "by"}  # more columns and segments do not make another benchmark
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,9 @@ class Fingerprints:
 def _digest(*parts: Any) -> str:
     digest = hashlib.sha256()
     for part in parts:
-        view = memoryview(part.encode() if isinstance(part, str) else np.ascontiguousarray(part))
+        view = (
+            memoryview(part.encode()) if isinstance(part, str) else np.ascontiguousarray(part).data
+        )
         digest.update(view.nbytes.to_bytes(8, "little"))
         digest.update(view)
     return digest.hexdigest()
@@ -93,7 +96,7 @@ class _Describer:
             return [self(entry) for entry in value]
         if isinstance(value, set | frozenset):
             return sorted(map(repr, value))
-        if isinstance(value, np.generic):
+        if isinstance(value, np.generic | np.ndarray) and not value.ndim:
             return self(value.item())
         if is_dataclass(value) and type(value).__module__.startswith("baselift"):
             return [type(value).__name__, self(vars(value))]
@@ -154,6 +157,8 @@ def take_fingerprints(table: Table, settings: Settings) -> Fingerprints:
     chosen = {
         name: getattr(settings, name) for name in sorted(Settings.model_fields.keys() - _INCIDENTAL)
     }
+    if isinstance(settings.metric, str):
+        chosen["metric"] = settings.metric.strip().casefold()
     # Defaults are left out, so that adding a setting does not part old runs from new ones.
     stated = {
         name: describe(value)
@@ -165,7 +170,13 @@ def take_fingerprints(table: Table, settings: Settings) -> Fingerprints:
     def of(record: Any) -> str:
         return _digest(json.dumps(record, default=repr))
 
-    benchmark = of({name: value for name, value in stated.items() if name not in _CONTESTANTS})
+    benchmark = of(
+        {
+            name: sorted(value, key=str) if isinstance(chosen[name], dict) else value
+            for name, value in stated.items()
+            if name not in _CONTESTANTS | _ONLY_SHOWN
+        }
+    )
     data = of(sorted((n, d) for n, d in columns.items() if n not in table.roles.predictions))
     run = of([__version__, stated, columns, table.source.notices])
     return Fingerprints(run, benchmark, data, describe.complete)

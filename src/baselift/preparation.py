@@ -141,7 +141,8 @@ def prepare(table: Table, settings: Settings) -> Prepared:
         journal.notes.append(f"Left out: {counted(dropped, 'row')} without {lacking}.")
     if late := facts.labelled["train"] - facts.train.n:
         journal.notes.append(
-            f"Nothing is fitted on {counted(late, 'train row')} later than the first forecast origin."
+            f"Nothing is fitted on {counted(late, 'train row')} "
+            "later than the first forecast origin."
         )
     payoff = payoff_in(settings)
     if payoff and task.kind not in CLASSIFICATION:

@@ -24,5 +24,14 @@ def number(value: float | None, signed: bool = False) -> str:
     return f"{value:{sign}.{3 - math.floor(math.log10(size))}f}"
 
 
+def against(first: float, second: float) -> str:
+    """Two scores, with enough digits to tell them apart."""
+    texts, digits = (number(first), number(second)), 4
+    while texts[0] == texts[1] and (digits := digits + 1) <= 8:
+        if f"{first:.{digits}g}" != f"{second:.{digits}g}":
+            texts = f"{first:,.{digits}g}", f"{second:,.{digits}g}"
+    return " against ".join(texts)
+
+
 def counted(count: float, one: str, many: str | None = None) -> str:
     return f"{count:,.0f} {one if count == 1 else many or one + 's'}"

@@ -124,14 +124,6 @@ def test_a_tie_is_stated_and_has_no_overlay(report_of, read_html):
     assert "Predictions against what happened" not in page.headings
 
 
-def test_curves_say_that_they_ignore_a_budget(report_of):
-    report = report_of("binary")
-    extras = report.extras | {"payoff": report.extras["payoff"] | {"budget": 50}}
-    plot = chart_of(replace(report, extras=extras), "Payoff against cut-off")
-    assert "ignore the budget of 50 rows" in plot.key
-    assert [series.name for series in plot.series] == ["model"]
-
-
 def test_amounts_by_row_have_no_single_cut_off(churn):
     plot = chart_of(churn(metric=bl.payoff(tp="monthly_fee", fp=-10)), "Payoff against cut-off")
     assert plot.markers == []

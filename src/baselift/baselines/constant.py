@@ -69,7 +69,9 @@ def _percentage_median(problem: Problem, output: int) -> Plan[float]:
 
 def _best_on_grid(problem: Problem, output: int) -> Plan[float]:
     """Of zero and the training quantiles at each 5%, the constant with the least sMAPE."""
-    grid = np.append((yield from _training_quantiles(problem, output, np.arange(1, 20) / 20)), 0)
+    grid = np.append(
+        (yield from _training_quantiles(problem, output, [step / 20 for step in range(1, 20)])), 0
+    )
 
     def losses(rows: Rows) -> Array:
         y = rows.y(output)

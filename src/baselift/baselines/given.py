@@ -121,7 +121,8 @@ def _aligned(problem: Problem, source: Source, what: str, spec: Any) -> Plan[dic
     if isinstance(spec, Mapping):
         if strange := set(spec) - set(present):
             raise InputError(
-                f"{what} is given for {listed(strange)}, but the held-out splits are {listed(present)}."
+                f"{what} is given for {listed(strange)}, "
+                f"but the held-out splits are {listed(present)}."
             )
         if lacking := set(facts.held_out) - set(spec):
             raise InputError(

@@ -59,15 +59,11 @@ def per_group(
 ) -> Plan[tuple[list[Candidate], Columns]]:
     """The per-group baselines, and the key of the first output."""
     roles, task = problem.roles, problem.task
-    keys = [(name,) for name in roles.groups]
+    keys: list[Columns] = [(name,) for name in roles.groups]
     if roles.series and task.kind != REGRESSION and not roles.named_groups:
         keys.append(roles.series)
     if not keys:
-        reason = (
-            "turned off"
-            if roles.named_groups
-            else "no text, categorical or id column; name a key in `groups`"
-        )
+        reason = "turned off" if roles.named_groups else "there is no text or id column to group by"
         journal.skip("per-group baselines", reason)
         return [], ()
     outputs = range(len(task.outputs))
@@ -78,7 +74,7 @@ def per_group(
     if None in chosen:
         return [], ()
     groupings = yield from together(_grouping(problem, k, chosen[k] or ()) for k in outputs)
-    if refusal := _refusal(problem, np.count_nonzero(groupings[0].labels)):
+    if refusal := _refusal(problem, groupings[0].labels):
         journal.skip(f"group key {_named(groupings[0].columns)!r}", refusal)
         return [], ()
     tables = yield from _tables(problem, headline, groupings)
@@ -98,7 +94,8 @@ def _named(columns: Columns) -> str:
     return ", ".join(columns)
 
 
-def _refusal(problem: Problem, levels: int) -> str | None:
+def _refusal(problem: Problem, sizes: Array) -> str | None:
+    levels = np.count_nonzero(sizes)
     ratio, rows = problem.settings.per_group_max_cardinality_ratio, problem.facts.train.n
     if levels > ratio * rows:
         return f"{levels:,} levels are too many for {rows:,} training rows"
@@ -112,7 +109,7 @@ def _counts(columns: Columns, rows: Rows) -> Keyed:
 
 
 def _choose(problem: Problem, keys: list[Columns], journal: Journal) -> Plan[list[Columns | None]]:
-    """For each output, the key with the least leave-one-out loss among those that pass the gates."""
+    """For each output, the key that passes the gates and has the least leave-one-out loss."""
     classes, outputs = problem.task.n_classes, range(len(problem.task.outputs))
     splits = [TRAIN, *problem.facts.held_out]
     counts = yield from each(
@@ -120,7 +117,7 @@ def _choose(problem: Problem, keys: list[Columns], journal: Journal) -> Plan[lis
     )
     allowed = []
     for key in keys:
-        if refusal := _refusal(problem, np.count_nonzero(counts[key, TRAIN].values)):
+        if refusal := _refusal(problem, counts[key, TRAIN].values):
             journal.skip(f"group key {_named(key)!r}", refusal)
         else:
             allowed.append(key)
@@ -224,7 +221,7 @@ def _gates(
 ) -> tuple[tuple[str, ...], bool]:
     settings, first, splits = problem.settings, groupings[0], problem.facts.held_out
     keys = dict.fromkeys(_named(grouping.columns) for grouping in groupings)
-    notes = [f"by {'; '.join(keys)}"]
+    notes = [f"by {' and '.join(keys)}"]
     coverage = {split: 100 * min(g.coverage(split) for g in groupings) for split in splits}
     sizes = [problem.facts.splits[split].n for split in splits]
     repeats = float(

@@ -149,7 +149,8 @@ def _one_column(task: Task, output: int, rows: Rows, what: str, column: pl.Serie
             row = int(codes.argmin())
             raise InputError(
                 f"{what} is {column[row]!r} in {rows.where(row)}, but the classes are "
-                f"{listed(task.classes[output])}. Give these labels, or a probability for each class."
+                f"{listed(task.classes[output])}. Give these labels, "
+                "or a probability for each class."
             )
     return _two_class(_chances(rows, what, column))
 

@@ -56,7 +56,8 @@ def simple_models(problem: Problem, headline: Metric, journal: Journal) -> Plan[
         )
         return {}
     journal.extras["features"] = list(dict.fromkeys(encoder.sources))
-    matrix, fitted = encoder.matrix(sample.frame), {}
+    matrix = encoder.matrix(sample.frame)
+    fitted: Fitted = {}
     for name in problem.settings.simple:
         with progress(f"fitting {name}"):
             fitted[name] = attempt(_fit_simple, problem, headline, name, sample, encoder, matrix)
@@ -132,13 +133,13 @@ def own_baseline(problem: Problem, name: str, baseline: Any) -> Plan[Candidate |
             return interpret(problem, rows, what, as_raw(answer, what))
 
         return _candidate(name, call, sample.note)
-    raw = _takes_raw_columns(baseline)
+    raw = takes_raw_columns(baseline)
     sample = yield from _sample(problem, roles.inputs if raw else roles.features, size, raw)
     with progress(f"fitting {name}"):
         return attempt(_fit_estimator, problem, name, baseline, sample, raw)
 
 
-def _takes_raw_columns(estimator: Any) -> bool:
+def takes_raw_columns(estimator: Any) -> bool:
     """Whether it is a pipeline that begins by choosing or encoding columns itself."""
     if not getattr(estimator, "steps", None):
         return False

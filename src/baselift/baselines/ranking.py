@@ -85,7 +85,7 @@ def _identity(problem: Problem, journal: Journal) -> Plan[Candidate]:
         return np.array([(queries.has_choice & kind).sum() for kind in (falling, rising, True)])
 
     found = yield from together(scan(on_rows(s, sortedness)) for s in problem.facts.held_out)
-    falling, rising, with_choice = sum(found)
+    falling, rising, with_choice = np.sum(found, axis=0)
 
     def predict(rows: Rows) -> Prediction:
         return (Forecast(np.zeros(1), ranking=_input_order(rows)),)

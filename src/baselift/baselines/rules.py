@@ -62,7 +62,8 @@ def parse_rule(name: str, rule: Any) -> list[pl.Expr]:
     except pl.exceptions.PolarsError as error:
         raise InputError(
             f"The rule {name!r} is not a valid SQL expression: {str(error).splitlines()[0]}. Write "
-            "it like active = 0 AND age >= 50, with text in 'single' and odd names in \"double\" quotes."
+            "it like active = 0 AND age >= 50, with text in 'single' "
+            'and odd names in "double" quotes.'
         ) from error
 
 

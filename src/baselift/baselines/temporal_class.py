@@ -30,7 +30,7 @@ def class_baselines(
 def _majority(
     problem: Problem, timeline: Timeline, reading: Reading, name: str, width: int
 ) -> Plan[Candidate]:
-    """Decides for the commonest of the last classes. Its probabilities are what followed in training."""
+    """The commonest of the last classes, with the rates that followed it in training."""
     task = problem.task
     outputs, levels = range(len(task.outputs)), pl.Series(np.arange(task.n_classes))
 

@@ -12,7 +12,7 @@ from baselift.data.queries import queries_of
 from baselift.data.rows import Part, Rows, count_of, on_rows
 from baselift.data.splits import HELD_OUT, SPLITS, TRAIN
 from baselift.data.task import Task
-from baselift.engines.plan import Plan, each, scan, together
+from baselift.engines.plan import Job, Plan, each, scan, together
 from baselift.errors import InputError, listed
 from baselift.settings import RANKING
 
@@ -124,7 +124,7 @@ def _weights(rows: Rows) -> tuple[int, float, int, int]:
         choice = int(queries_of(rows).has_choice.sum())
     if weight is None:
         return rows.n, float(rows.n), 0, choice
-    return rows.n, float(weight.sum()), np.count_nonzero(weight != np.round(weight)), choice
+    return rows.n, float(weight.sum()), int((weight != np.round(weight)).sum()), choice
 
 
 def _output(output: int, rows: Rows) -> Moments | tuple[Array, Array]:
@@ -136,13 +136,14 @@ def _output(output: int, rows: Rows) -> Moments | tuple[Array, Array]:
 
 
 def _split_facts(split: str, task: Task) -> Plan[SplitFacts | None]:
-    jobs = [_weights, *(partial(_output, k) for k in range(len(task.outputs)))]
+    jobs: list[Job] = [_weights, *(partial(_output, k) for k in range(len(task.outputs)))]
     weights, *outputs = yield from together(scan(on_rows(split, job)) for job in jobs)
     if weights is None:
         return None
     n, mass, fractions, choice = weights
     if task.classifies:
-        return SplitFacts(n, mass, not fractions, (), *zip(*outputs), choice)  # type: ignore[call-arg, arg-type]
+        rows, masses = zip(*outputs)
+        return SplitFacts(n, mass, not fractions, (), rows, masses, choice)
     if not all(np.isfinite(moments.squares) for moments in outputs):
         raise InputError(f"The target {listed(task.outputs)} is too large to square. Rescale it.")
     return SplitFacts(n, mass, not fractions, tuple(outputs), (), (), choice)

@@ -68,9 +68,10 @@ def given_splits(chunk: Chunk, column: str) -> Assignment:
             if strange.any():
                 row = int(strange.argmax())
                 value = key.levels[int(key.codes[row])]
+                found = "is empty" if value is None else f"holds {value!r}"
                 raise InputError(
-                    f"The split column {column!r} {'is empty' if value is None else f'holds {value!r}'} "
-                    f"in {chunk.where(row)}. Every row must say train, val or test."
+                    f"The split column {column!r} {found} in {chunk.where(row)}. "
+                    "Every row must say train, val or test."
                 )
         return Assignment(key.codes, known)
 

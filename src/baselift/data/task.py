@@ -133,7 +133,8 @@ def _survey(name: str, split: str | None, chunk: Chunk) -> _Labels:
 
 def find_task(settings: Settings, roles: Roles, hint: str | None) -> Plan[Task]:
     """The task as stated, or else inferred. `hint` is what the metric or the models suggest."""
-    kind, why = settings.task, None
+    kind: str | None = settings.task
+    why = None
     if kind is None and (roles.query or settings.quantile_alphas):
         kind, why = (RANKING, "`query` is set") if roles.query else (QUANTILE, "levels are given")
     surveys: list[_Labels] = []
@@ -145,9 +146,7 @@ def find_task(settings: Settings, roles: Roles, hint: str | None) -> Plan[Task]:
         kind, why = _infer(surveys, hint or (REGRESSION if roles.time else None), settings)
     task = Task(kind, roles.targets, alphas=tuple(settings.quantile_alphas))
     if why:
-        task = _noted(
-            task, f"The task was inferred as {kind}, because {why}. Set `task` to change it."
-        )
+        task = _noted(task, f"`task` was inferred as {kind}, because {why}.")
     _check_fit(task, settings)
     return _with_classes(task, surveys, settings) if task.classifies else task
 

@@ -15,7 +15,7 @@ from baselift.engines.plan import Job, Plan
 
 T = TypeVar("T")
 
-_THREADED_ROWS = 100_000  # below this, starting threads costs more than they save
+THREADED_ROWS = 100_000  # below this, starting threads costs more than they save
 THREADS = min(8, len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else 4)
 
 
@@ -38,7 +38,7 @@ class Engine(ABC):
 
     def run(self, plan: Plan[T], view: Callable[[Chunk], Any] | None = None) -> T:
         """Carry out a plan. Its jobs see each partition through `view`."""
-        threaded = self.resident and self.height >= _THREADED_ROWS
+        threaded = self.resident and self.height >= THREADED_ROWS
         answers: Any = None
         while True:
             try:

@@ -34,7 +34,8 @@ class Cluster(Partitioned):
             import distributed
         except ImportError as error:
             raise InputError(
-                "engine='dask' needs Dask. Install it with: pip install 'dask[dataframe,distributed]'"
+                "engine='dask' needs Dask. "
+                "Install it with: pip install 'dask[dataframe,distributed]'"
             ) from error
         try:
             self.client = distributed.get_client()

@@ -112,7 +112,7 @@ def _place(values: Array, places: list[int]) -> None:
     middle = places[half]
     if middle in (0, len(values) - 1):
         extreme = values.argmin() if middle == 0 else values.argmax()
-        values[[middle, extreme]] = values[[extreme, middle]]
+        values[middle], values[extreme] = values[extreme], values[middle]
     else:
         values.partition(middle)
     _place(values[:middle], places[:half])

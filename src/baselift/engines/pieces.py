@@ -109,7 +109,8 @@ def cut(source: Source, uses: Uses, scratch: Callable[[], Path]) -> tuple[list[P
     else:
         by_table[None] = _pieces(source, uses, scratch)
     pieces: list[Piece] = []
-    starts, offset = {}, 0
+    starts: dict[str, int] = {}
+    offset = 0
     for name, found in by_table.items():
         starts |= {name: offset} if name else {}
         for piece in found:

@@ -74,7 +74,7 @@ class Streaming(Partitioned):
     name = "streaming"
 
     def fold(self, job: Callable[[Chunk], T]) -> T:
-        return reduce(merge, _in_order(partial(on_piece, job, self.shape), self.pieces), None)  # type: ignore[return-value]
+        return reduce(merge, _in_order(partial(on_piece, job, self.shape), self.pieces), None)
 
     def bring_together(self, key: Sequence[str]) -> None:
         """Each piece is written out by bucket, and then each bucket is gathered into a file."""

@@ -8,9 +8,9 @@ from baselift.errors import listed
 from baselift.inference.scoreboard import Scoreboard
 from baselift.inference.verdict import Findings
 from baselift.problem import Journal, Problem
-from baselift.report.record import HEALTHY
+from baselift.report.record import HEALTHY, Comparison
 from baselift.settings import BINARY, RANKING
-from baselift.text import number
+from baselift.text import against, number
 
 _ALL_BUT_PERFECT = 1e-3  # of the plain constant's distance from a perfect score
 
@@ -25,30 +25,38 @@ def raise_alarms(
     verdict, split = findings.verdict, findings.judged_on
     if verdict and verdict.status != HEALTHY:
         journal.warn("BEST_MODEL_BELOW_DUMMY", f"{verdict.status}: {verdict.reason}")
-    for comparison in findings.comparisons:
-        if verdict and (comparison.model, comparison.tier) == (verdict.model, "rule"):
-            if (comparison.difference or 0) < 0:
-                sure = "beats" if comparison.outcome == "worse" else "is ahead, within noise, of"
-                journal.warn(
-                    "RULE_BEATS_MODEL",
-                    f"The rule {comparison.baseline} {sure} {verdict.model} on {split}, by "
-                    f"{number(-(comparison.difference or 0))} {verdict.metric}. Check that the model sees the rule's inputs.",
-                )
     if verdict and verdict.baseline:
-        model = next(c for c in board.candidates if c.name == verdict.model)
-        leader = board.ranked([model, *(c for c in board.candidates if c.in_time)], split)[0]
-        if leader.candidate is not model:
-            journal.warn(
-                "TS_BEATS_TREES",
-                f"{leader.name} scores better than {model.name} on {split} ({verdict.metric} "
-                f"{number(board.value(leader.candidate, split))} against {number(board.value(model, split))}). "
-                "Give the model lags and seasons, and check for a trend that it cannot follow.",
-            )
+        _behind_a_rule(verdict, findings.comparisons, journal)
+        _behind_in_time(verdict, board, journal)
     if problem.task.kind == BINARY:
         _below_random(problem, board, split, journal)
     if findings.strongest:
         _too_good(problem, board, split, perfect[split], journal)
     _unseen_classes(problem, journal)
+
+
+def _behind_a_rule(verdict: Comparison, comparisons: list[Comparison], journal: Journal) -> None:
+    for found in comparisons:
+        lead = -(found.difference or 0)
+        if (found.model, found.tier) == (verdict.model, "rule") and lead > 0:
+            sure = "beats" if found.outcome == "worse" else "is ahead, within noise, of"
+            journal.warn(
+                "RULE_BEATS_MODEL",
+                f"The rule {found.baseline} {sure} {found.model} on {found.split}, by "
+                f"{number(lead)} in {found.metric}. Check that the model sees the rule's inputs.",
+            )
+
+
+def _behind_in_time(verdict: Comparison, board: Scoreboard, journal: Journal) -> None:
+    model, split = next(c for c in board.candidates if c.name == verdict.model), verdict.split
+    leader = board.ranked([model, *(c for c in board.candidates if c.in_time)], split)[0].candidate
+    if leader is not model:
+        scores = against(board.value(leader, split), board.value(model, split))
+        journal.warn(
+            "TS_BEATS_TREES",
+            f"{leader.name} is ahead of {model.name} on {split} ({verdict.metric} {scores}). "
+            "Give the model lags and seasons, and check for a trend that it cannot follow.",
+        )
 
 
 def _below_random(problem: Problem, board: Scoreboard, split: str, journal: Journal) -> None:
@@ -64,7 +72,8 @@ def _below_random(problem: Problem, board: Scoreboard, split: str, journal: Jour
         if max(aucs.values()) < 0.5 - 2.5 * chance:
             journal.warn(
                 "ALL_BASELINES_BELOW_RANDOM",
-                f"Every candidate that varies ({listed(aucs)}) has an AUC clearly under 0.5 on {split}. "
+                f"Every candidate that varies ({listed(aucs)}) has an AUC "
+                f"clearly under 0.5 on {split}. "
                 "Check for flipped labels, or for probabilities of the wrong class.",
             )
 

@@ -15,7 +15,7 @@ from baselift.inference.units import Structure
 from baselift.metrics.metric import Mean
 from baselift.report.record import BARELY, HEALTHY, NOT_SHOWN, WORSE, Comparison, Outcome
 from baselift.settings import REGRESSION
-from baselift.text import number
+from baselift.text import against, number
 
 ALPHA = 0.05
 _LEAST_EVENTS = 10
@@ -119,7 +119,7 @@ def _over_time(pair: Pair, spread: Spread, perfect: float, alpha: float, method:
         return _Evidence(usual, method, spread=spread)
     if pair.difference == 0 == spread.variance:
         return _Evidence((0.0, 0.0), method)
-    # Errors that wander say little about their mean, but their sizes can differ only so much by chance.
+    # Errors that wander say little about their mean, but chance parts their sizes only so far.
     normal = NormalDist().inv_cdf
     power = (1 if pair.metric.in_target_units else 2) * normal(alpha / 2) / normal(ALPHA / 2)
     factor = _CHANCE_LIFT[pair.rival.candidate.tier == "trivial"] ** power
@@ -134,7 +134,8 @@ def _over_time(pair: Pair, spread: Spread, perfect: float, alpha: float, method:
     return _Evidence(
         None,
         obstacle=f"{pair.split} is too short, or its errors too persistent, to count as more than "
-        "one observation; a rolling backtest (`horizon` or `cutoff`) over a longer period would help",
+        "one observation; a rolling backtest (`horizon` or `cutoff`) "
+        "over a longer period would help",
     )
 
 
@@ -142,10 +143,10 @@ def _reason(
     pair: Pair, outcome: Outcome, evidence: _Evidence, lift: float | None, barely: bool
 ) -> str:
     model, rival = pair.model.name, pair.rival.name
-    scores = f"on {pair.split}: {pair.metric.name} {number(pair.values[0])} against {number(pair.values[1])}"
+    scores = f"on {pair.split}: {pair.metric.name} {against(*pair.values)}"
     if barely:
         least = pair.problem.settings.best_model_min_lift
-        return f"{model} beats {rival} {scores}, but its lift of {lift:.3f} is under the {least:g} asked for."
+        return f"{model} beats {rival} {scores}, but its lift of {lift:.3f} is under {least:g}."
     if outcome != "inconclusive":
         return f"{model} {'beats' if outcome == 'better' else 'is worse than'} {rival} {scores}."
     start = f"{model} is not shown to beat {rival} {scores}."
@@ -162,4 +163,5 @@ def _reason(
         if (evidence.method or "").endswith(" rows")
         else ", from new clusters, queries or dates,"
     )
-    return f"{start} If the gap is real, about {number(rounded)} more held-out rows{where} would decide it."
+    need = f"about {number(rounded)} more held-out rows{where}"
+    return f"{start} If the gap is real, {need} would decide it."

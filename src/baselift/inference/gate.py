@@ -25,9 +25,7 @@ def check_gate(
         if tier in against:
             margin = settings.margins.get(tier, 0.0)
             result, reason = (_must_beat if strict else _must_not_trail)(against[tier], margin)
-        elif members or (
-            "must_beat" if strict else "must_not_trail"
-        ) in settings.model_fields_set - {"must_not_trail"}:
+        elif members or (strict and tier != "rule"):  # having no rule is no fault
             result, reason = (
                 "inconclusive",
                 f"The {tier} tier has no member with a score to compare.",
@@ -63,7 +61,7 @@ def _must_beat(comparison: Comparison, margin: float) -> tuple[str, str]:
 
 def _must_not_trail(comparison: Comparison, margin: float) -> tuple[str, str]:
     if comparison.interval is None:
-        behind = (comparison.difference or 0) < -margin
+        behind = comparison.difference is None or comparison.difference < -margin
         return "inconclusive" if behind else "passed", comparison.reason
     if comparison.outcome == "worse" and comparison.interval[1] < -margin:
         return "failed", comparison.reason

@@ -24,6 +24,7 @@ FALSE_DISCOVERY_RATE = 0.05
 HORIZON_STEP = "horizon step"
 _MOST_LEVELS_OF_A_NUMBER, _BANDS = 24, 8
 _BLOCKS = {"cluster": 20, "time": 8}
+_DEPENDENT = 1.25  # times the variance that independent rows would have
 _LISTED = 30
 
 KeyOf = Callable[[Rows], Key]
@@ -147,8 +148,9 @@ def _test(
         residuals = sums - total[:, None] * divide(mass, mass.sum(axis=1, keepdims=True), 0)
         variance = np.square(residuals).sum(axis=1) * units / (units - 1).clip(1)
         t = divide(total, np.sqrt(variance), np.sign(total) * 1e6)
-        # A segment that lies within one unit is judged on its own rows.
-        p_values = np.maximum(p_values, np.where(units > 1, stdtr((units - 1).clip(1), t), 0))
+        # Blocks have few degrees of freedom, so they overrule the rows only if they show dependence.
+        dependent = (units > 1) & (variance > _DEPENDENT * spread)
+        p_values = np.maximum(p_values, np.where(dependent, stdtr((units - 1).clip(1), t), 0))
     ours, theirs = (metric.score(np.stack([*map(as_means, s)], axis=1), problem) for s in summaries)
     kept = (n >= MIN_ROWS) & ~np.isnan(ours - theirs)
     columns = {"by": np.full(size, by, dtype=object), "segment": names, "rows": n.astype(int)}

@@ -110,14 +110,15 @@ class _Judge:
             findings.verdict = self._undecided(models[0].name)
             findings.comparisons = [findings.verdict]
             return
-        pairs = {
+        pairs: dict[tuple[str, str], Pair] = {
             (n, t): self.pair(model, rival)
             for n, model in scored.items()
             for t, rival in rivals.items()
         }
+        plans = {key: self.compare(pair, choices) for key, pair in pairs.items()}
         found, segments = yield from together(
             [
-                each({key: self.compare(pair, choices) for key, pair in pairs.items()}),
+                each(plans),
                 self._segments(pairs[ranking[0], "trivial"]),
             ]
         )
@@ -139,17 +140,11 @@ class _Judge:
     def _segments(self, pair: Pair) -> Plan[dict[str, Any] | None]:
         """Segments need a metric that is a mean over rows; the first such one stands in."""
         for metric in self.board.metrics:
-            usable = all(
-                metric.name in entrant.scores.totals for entrant in (pair.model, pair.rival)
-            )
-            unfair = metric.needs_probabilities and not self.board.headline.needs_probabilities
-            if (
-                isinstance(metric.statistic, Mean)
-                and metric.greater_is_better is not None
-                and usable
-            ):
-                if not (unfair and self.board.headline.statistic.decides):
-                    return (yield from find_segments(replace(pair, metric=metric), self.structure))
+            scored = all(metric.name in e.scores.totals for e in (pair.model, pair.rival))
+            unfair = metric.needs_probabilities and self.board.headline.statistic.decides
+            directed = metric.greater_is_better is not None
+            if isinstance(metric.statistic, Mean) and directed and scored and not unfair:
+                return (yield from find_segments(replace(pair, metric=metric), self.structure))
         return None
 
     def _horizon_in_doubt(self) -> bool:
@@ -192,7 +187,8 @@ class _Judge:
 def _ask_for_horizon(comparison: Comparison, one_step: Entrant, check: Comparison) -> Comparison:
     score = number(one_step.scores.values[check.metric])
     reason = (
-        f"{comparison.model} beats forecasts made before {comparison.split} began, but is not shown to "
+        f"{comparison.model} beats forecasts made before {comparison.split} began, "
+        "but is not shown to "
         f"beat {one_step.name} one step ahead ({check.metric} {score}), and it may have used lags. "
         "Set `horizon` to how many steps ahead it forecasts, or to 'split'."
     )

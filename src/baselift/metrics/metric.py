@@ -85,7 +85,7 @@ class Metric:
     needs_probabilities: bool = False  # unfair to a model that gives only labels
     in_target_units: bool = False  # errors twice as large make it twice as large
     # Counts what the metric cannot score in some rows, and says what that is.
-    left_out: tuple[Callable[[Rows, Problem], int], str] | None = None
+    left_out: tuple[Callable[[Problem, Rows], int], str] | None = None
 
     def score(self, totals: Array, problem: Problem) -> Array:
         """The mean over the outputs that have a score."""

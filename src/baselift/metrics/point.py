@@ -85,7 +85,7 @@ METRICS = (
         Mean(_percentage),
         in_target_units=True,
         left_out=(
-            lambda rows, _: sum(int((rows.y(k) == 0).sum()) for k in range(len(rows.task.outputs))),
+            lambda _, rows: sum(int((rows.y(k) == 0).sum()) for k in range(len(rows.task.outputs))),
             "rows whose actual value is zero",
         ),
     ),

@@ -52,7 +52,8 @@ def pinball_at(alphas: tuple[float, ...], level: int) -> Metric:
 METRICS = (
     Metric(
         "pinball_mean",
-        "The pinball loss, which the true quantiles minimise, averaged over levels from 0.05 to 0.95.",
+        "The pinball loss, which the true quantiles minimise, "
+        "averaged over levels from 0.05 to 0.95.",
         (QUANTILE,),
         _PINBALL,
         _central_mean,

@@ -31,7 +31,7 @@ class Ranked:
         return np.repeat(np.add.reduceat(values, self.ties) / sizes, sizes)
 
     def tie_counts(self) -> tuple[Array, Array, Array, Array]:
-        """For each rank: its offset in its tie, the tie's size, and the relevant rows in and before it."""
+        """By rank: its offset in its tie, the tie's size, and the relevant rows in and above it."""
         relevant = pick(self.queries.relevance > 0, self.order).astype(float)
         ties = np.arange(len(relevant)) if self.ties is None else self.ties
         sizes = run_lengths(ties, len(relevant))
@@ -88,7 +88,7 @@ def _reciprocal_rank(sample: Sample) -> Array:
     ranking = ranked(sample)
     offset, size, inside, earlier = ranking.tie_counts()
     possible = (earlier == 0) & (inside > 0) & (offset <= size - inside)
-    # The first relevant row of a tie is at this offset in C(after, others) of C(size, inside) orders.
+    # A row is its tie's first relevant one in C(rows after, inside - 1) of C(size, inside) orders.
     log_factorial = np.concatenate([[0], np.cumsum(np.log(np.arange(1, size.max() + 1)))])
 
     def log_choose(n: Array, r: Array) -> Array:
@@ -109,7 +109,7 @@ def by_query(name: str, about: str, score: Callable[[Sample], Array]) -> Metric:
         greater_is_better=True,
         perfect=1.0,
         left_out=(
-            lambda rows, _: int((~queries_of(rows).has_relevant).sum()),
+            lambda _, rows: int((~queries_of(rows).has_relevant).sum()),
             "queries with nothing relevant",
         ),
     )

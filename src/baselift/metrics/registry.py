@@ -127,6 +127,8 @@ def choose_metrics(problem: Problem, label_only: list[str]) -> tuple[list[Metric
             f"{label_only[0]!r} gives labels, not probabilities, so the headline is "
             "balanced_accuracy: log loss cannot judge labels fairly."
         )
+    if task.classifies and settings.by:  # segments of decisions need a mean over rows
+        defaults.append("hamming" if task.kind == MULTILABEL else "accuracy")
     specs = [spec for spec in (headline, *defaults, *settings.metrics) if spec is not None]
     metrics: dict[str, Metric] = {}
     sources: dict[str, Any] = {}
@@ -144,7 +146,8 @@ def choose_metrics(problem: Problem, label_only: list[str]) -> tuple[list[Metric
     if chosen[0].greater_is_better is None:
         raise InputError(
             f"Nothing says whether more {chosen[0].name} is better, so it cannot be the headline. "
-            "Move it to `metrics` or, for a function, use metric(f, greater_is_better=True or False)."
+            "Move it to `metrics` or, for a function, "
+            "use metric(f, greater_is_better=True or False)."
         )
     if label_only and chosen[0].needs_probabilities:
         raise InputError(

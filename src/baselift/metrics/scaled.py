@@ -35,7 +35,7 @@ def _scaled(sample: Sample, power: int) -> Terms:
     return [errors], weight
 
 
-def _without_scale(rows: Rows, problem: Problem) -> int:
+def _without_scale(problem: Problem, rows: Rows) -> int:
     series = rows.key(*rows.roles.series)
     present = tally(series.codes, series.size) > 0
     outputs = range(len(rows.task.outputs))

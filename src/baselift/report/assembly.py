@@ -16,6 +16,7 @@ from baselift.inference.scoreboard import Scoreboard
 from baselift.inference.verdict import Findings
 from baselift.metrics.curve import CURVE
 from baselift.metrics.custom import Calls
+from baselift.metrics.payoff import OUTCOMES
 from baselift.metrics.point import SQUARED, rmse
 from baselift.problem import Journal, Problem
 from baselift.report.record import Tier
@@ -177,7 +178,8 @@ def _note_approximations(problem: Problem, board: Scoreboard, journal: Journal) 
                 "sample": limits.OUT_OF_MEMORY_SAMPLE
             }
             journal.notes.append(
-                f"{metric.name} is scored on a sample of about {limits.OUT_OF_MEMORY_SAMPLE:,} rows "
+                f"{metric.name} is scored on a sample of about "
+                f"{limits.OUT_OF_MEMORY_SAMPLE:,} rows "
                 "a split, the same for every candidate; the interval allows for that."
             )
         if metric.statistic is CURVE:
@@ -185,13 +187,17 @@ def _note_approximations(problem: Problem, board: Scoreboard, journal: Journal) 
             if bound := max(float(np.nan_to_num(total[:, 2]).max()) for total in totals):
                 journal.extras.setdefault("approximate", {})[metric.name] = {"auc_bound": bound}
                 journal.notes.append(
-                    f"{metric.name} treats nearly equal scores as ties, which moves AUC by at most {number(bound)}."
+                    f"{metric.name} treats nearly equal scores as ties, "
+                    f"which moves AUC by at most {number(bound)}."
                 )
 
 
 def _leaders(board: Scoreboard, split: str) -> dict[str, str]:
     """The best candidate by each metric, so that a view can say where they disagree."""
-    directed = [metric for metric in board.metrics if metric.greater_is_better is not None]
+    # A single cell of the confusion matrix is always led by a constant.
+    directed = [
+        m for m in board.metrics if m.greater_is_better is not None and m.name not in OUTCOMES
+    ]
     rankings = {metric.name: board.ranked(board.candidates, split, metric) for metric in directed}
     return {name: ranking[0].name for name, ranking in rankings.items() if ranking}
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -40,11 +41,8 @@ def _left_out(problem: Problem, board: Scoreboard) -> Plan[dict[str, Any]]:
     for metric in board.metrics:
         if metric.left_out:
             count, what = metric.left_out
-            jobs = {
-                s: scan(on_rows(s, lambda rows, count=count: count(rows, problem)))
-                for s in problem.facts.held_out
-            }  # type: ignore[misc]
-            counts = yield from each(jobs)
+            job = partial(count, problem)
+            counts = yield from each({s: scan(on_rows(s, job)) for s in problem.facts.held_out})
             if "series" in what and not problem.roles.series:  # each partition saw the same one
                 counts = {split: min(n, len(problem.task.outputs)) for split, n in counts.items()}
             found[metric.name] = {"what": what, **counts}

@@ -11,7 +11,7 @@ import numpy as np
 from baselift.arrays import Array
 from baselift.baselines.constant import clamped_levels
 from baselift.baselines.features import Scaler
-from baselift.baselines.learned import _takes_raw_columns
+from baselift.baselines.learned import takes_raw_columns
 from baselift.data.chunks import is_pandas
 from baselift.data.task import Task
 from baselift.metrics.registry import choose_metrics
@@ -155,7 +155,7 @@ def _boosted(
 
 def _unboosted(spec: Any, material: Material, goal: Goal) -> tuple[Inputs, list[Head], list[str]]:
     problem, rows, inputs = material.problem, material.rows, material.inputs
-    if _takes_raw_columns(spec):
+    if takes_raw_columns(spec):
         names = problem.roles.features
         from_pandas = is_pandas(rows.chunk.native(names, rows.positions()[:1]))
         frame = rows.frame(names)

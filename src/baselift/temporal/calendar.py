@@ -141,7 +141,7 @@ def _step(gaps: Array, dated: bool) -> float:
 
 
 def _open_steps(ticks: Array, per_day: int) -> tuple[Array, int, int]:
-    """Ticks without the times of day and the weekdays that never occur; steps a day; days a week."""
+    """Ticks without the times and weekdays that never occur; open steps a day; days a week."""
 
     def opening(cycle: Array, slot: Array, size: int) -> Array:
         cycles = len(run_starts(cycle))

@@ -36,7 +36,7 @@ class History(Memo):
         weight: Array | None,
         limits: dict[str, Array],
     ) -> History:
-        """`limits` holds a number of stamps for each series: for "train", "fit", "val" and "test"."""
+        """`limits` holds, for train, fit, val and test, a number of stamps for each series."""
         count, span = len(limits["train"]), len(calendar.stamps)
         keys = stamp
         if count > 1:

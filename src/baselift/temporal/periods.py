@@ -175,7 +175,7 @@ def _peaks(grid: _Grid, smooth: list[int]) -> list[int]:
     bar = max(2, np.sqrt(3 * np.log(longest)) + 0.5) * noise
     peaks = lags[(acf[lags] > acf[lags - 1]) & (acf[lags] >= acf[lags + 1]) & (acf[lags] > bar)]
     unbiased = acf / (1 - np.arange(len(acf)) / grid.length)
-    found = []
+    found: list[int] = []
     for lag in peaks[np.argsort(-acf[peaks], kind="stable")[:2]].tolist():
         sharp = acf[lag] - max(acf[lag - 1], acf[lag + 1]) > 4 * noise
         blur = 0 if sharp else 0.25

@@ -113,7 +113,7 @@ def seasonal_past(timeline: Timeline, season: Season, rows: Rows, reading: Readi
 
 
 def _stages(history: History) -> Array:
-    """Three times the series, plus 0 if known before every val origin, 1 if before test's, else 2."""
+    """3 * series, plus 0 if known before every val origin, 1 if before test's, else 2."""
 
     def find() -> Array:
         edges = [

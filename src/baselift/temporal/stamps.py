@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-import numpy as np
 import polars as pl
 
 from baselift.arrays import Array
@@ -36,7 +35,8 @@ def time_key(chunk: Chunk, name: str, date_order: DateOrder | None) -> Key:
         whole = levels.dtype.is_numeric() and (levels.cast(pl.Int64, strict=False) == levels).all()
         if column.null_count() < len(column) and not whole:
             raise InputError(
-                f"The time column {name!r} holds {column.drop_nulls()[0]!r}, of type {column.dtype}. "
+                f"The time column {name!r} holds {column.drop_nulls()[0]!r}, "
+                f"of type {column.dtype}. "
                 "Give dates, timestamps or whole numbers (steps or an epoch)."
             )
         return Key(key.codes, levels.cast(pl.Int64, strict=False))
@@ -89,5 +89,9 @@ class Notation:
         if not self.dated:
             return instants.tolist()
         wall = self.wall_clock(instants)
-        unit = "D" if not (wall % DAY).any() else "s"
-        return np.datetime_as_string(wall.astype("datetime64[us]"), unit).tolist()  # type: ignore[arg-type]
+        moments = wall.astype("datetime64[us]")
+        return (
+            moments.astype("datetime64[s]" if (wall % DAY).any() else "datetime64[D]")
+            .astype(str)
+            .tolist()
+        )

@@ -162,7 +162,8 @@ def _known_at_cutoff(calendar: Calendar, rows: Rows) -> Array:
         zone and not calendar.notation.zone
     ):
         raise InputError(
-            f"The cutoff {name!r} is {key.levels.dtype}, but the time is {own_type}. Give both one type."
+            f"The cutoff {name!r} is {key.levels.dtype}, but the time is {own_type}. "
+            "Give both one type."
         )
     known = pick(
         np.searchsorted(calendar.stamps, instants.fill_null(0).to_numpy(), "right"), key.codes

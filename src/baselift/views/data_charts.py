@@ -39,12 +39,7 @@ def payoff_section(report: Report) -> Section:
         f"What each model would earn on {payoff['split']} by acting on every row whose probability "
         "is above the cut-off. The peak is known only in hindsight."
     ]
-    if payoff["budget"]:
-        key.append(
-            f"The curves ignore the budget of {counted(payoff['budget'], 'row')}, so they can "
-            "differ from the scores on this page, which keep to it."
-        )
-    elif rivals := _fixed_payoffs(report, payoff["split"]):
+    if rivals := _fixed_payoffs(report, payoff["split"]):
         series += rivals
         key.append("Dashed lines show what the rivals earn with their own decisions.")
     cut_off = payoff["cut_off"]

@@ -31,7 +31,7 @@ def answer(report: Report) -> str:
         if verdict.status == HEALTHY and others:
             worst = min(others, key=lambda c: c.outcome != "worse")
             but = "is worse than" if worst.outcome == "worse" else "is not shown to beat"
-            return f"Partly: {verdict.reason} But it {but} {worst.baseline} ({TIER_NAMES[worst.tier]})."
+            return f"Partly: {verdict.reason} But it {but} {_rival(worst)}."
         return f"{opening}: {verdict.reason}"
     if report.strongest is None:
         reason = next(entry["reason"] for entry in report.skipped if entry["what"] == "strongest")
@@ -44,6 +44,11 @@ def answer(report: Report) -> str:
     if report.extras["tie"]:
         return f"{sentence} (a TIE with {report.extras['paired_bootstrap']['runner_up']})."
     return f"{sentence}."
+
+
+def _rival(comparison: Comparison) -> str:
+    kinds = {"rule": f"the rule {comparison.baseline}", "previous": "the previous model"}
+    return kinds.get(comparison.tier, f"the simple model {comparison.baseline}")
 
 
 def of_best_model(report: Report) -> list[Comparison]:
@@ -183,7 +188,8 @@ def disagreements(report: Report) -> str | None:
     ]
     if not others:
         return None
-    return f"Metrics disagree on {split}: {winner} leads by {report.extras['headline']}, but {', '.join(others)}."
+    leads = f"{winner} leads by {report.extras['headline']}"
+    return f"Metrics disagree on {split}: {leads}, but {', '.join(others)}."
 
 
 def losing_segments(report: Report) -> list[str]:

@@ -65,7 +65,7 @@ def render(report: Report, colour: bool = False, every_row: bool = False) -> str
         blocks.append("\n".join(lines + aligned(rows, left=(0, 1, 2))))
     if losing := summary.losing_segments(report):
         found = report.extras["segments"]
-        title = f"It loses to {found['baseline']} in {found['losing']:,} of {found['tested']:,} segments:"
+        title = "It loses to {baseline} in {losing:,} of {tested:,} segments:".format(**found)
         blocks.append(
             "\n".join([wrapped(title), *(wrapped(line, "  ", "    ") for line in losing[:8])])
         )
@@ -82,7 +82,7 @@ def render(report: Report, colour: bool = False, every_row: bool = False) -> str
 def _table(report: Report, every_row: bool) -> list[tuple[str, str]]:
     """Lines, each with its style."""
     rungs, columns = summary.ladder(report), summary.columns(report)
-    if len(columns) > 6:  # keep both splits for the headline alone
+    if len(columns) > 4:  # keep both splits for the headline alone
         judged = report.extras["judged_on"]
         columns = [
             c
