@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 Selector = slice | Array
 
+_BLOCK = 1 << 16
 _FEW = 4  # up to this many codes, comparing is faster than widening them for bincount
 
 
@@ -22,6 +24,17 @@ def tally(codes: Array, size: int, weights: Array | None = None) -> Array:
     sums = np.zeros(size)
     np.add.at(sums, codes, 1.0 if weights is None else weights.astype(float, copy=False))
     return sums
+
+
+def blocks(length: int) -> Iterator[slice]:
+    """Slices short enough for their temporaries to stay in the processor's cache."""
+    return (slice(at, min(at + _BLOCK, length)) for at in range(0, length, _BLOCK))
+
+
+def ranges(starts: Array, stops: Array) -> Array:
+    """All of range(start, stop) for each pair, end to end."""
+    sizes = stops - starts
+    return np.arange(sizes.sum()) + np.repeat(stops - np.cumsum(sizes), sizes)
 
 
 def weighted(values: Array, weights: Array | None) -> Array:
@@ -69,6 +82,18 @@ def order_within(groups: Array, values: Array) -> Array:
     """The order that sorts by group, then by value."""
     by_value = np.argsort(values)
     return by_value[stable_order(groups[by_value])]
+
+
+def search(keys: Array, wanted: Array, guess: Array) -> Array:
+    """`np.searchsorted` on distinct keys. A right guess costs one look, not a search."""
+    if not len(keys):
+        return np.zeros(len(wanted), dtype=np.int64)
+    found = guess.clip(0, len(keys) - 1)
+    missed = np.flatnonzero(pick(keys, found) != wanted)
+    if len(missed):
+        missed = missed[stable_order(wanted[missed])]  # searching is far faster in order
+        found[missed] = np.searchsorted(keys, wanted[missed])
+    return found
 
 
 def run_starts(*columns: Array) -> Array:

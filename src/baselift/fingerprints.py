@@ -14,9 +14,9 @@ import numpy as np
 import polars as pl
 
 from baselift import __version__
-from baselift.arrays import pick
+from baselift.arrays import pick, tally
 from baselift.baselines.interpret import as_raw, is_estimator
-from baselift.data.chunks import Chunk, is_pandas, kind_of
+from baselift.data.chunks import Chunk, as_floats, is_pandas, kind_of
 from baselift.data.files.options import FileOptions
 from baselift.data.keys import Key
 from baselift.engines.plan import scan, together
@@ -54,12 +54,12 @@ def _digest(*parts: Any) -> str:
 
 def _of_key(key: Key) -> str:
     """By the text of each row, however the levels happen to be numbered."""
-    used = np.zeros(key.size, dtype=bool)
-    used[key.codes] = True
-    order = np.flatnonzero(used)[key.levels.filter(pl.Series(used)).arg_sort().to_numpy()]
-    rank = np.zeros(key.size, dtype=np.uint8 if len(order) <= 256 else np.uint32)
-    rank[order] = np.arange(len(order))
-    return _digest("text", json.dumps(key.levels.gather(order).to_list()), pick(rank, key.codes))
+    names = key.levels.to_list()
+    used = np.flatnonzero(tally(key.codes, key.size)).tolist()
+    used.sort(key=lambda code: (names[code] is None, names[code]))
+    rank = np.zeros(key.size, dtype=np.uint8 if len(used) <= 256 else np.uint32)
+    rank[used] = np.arange(len(used))
+    return _digest("text", json.dumps([names[code] for code in used]), pick(rank, key.codes))
 
 
 def _of_column(column: pl.Series) -> str:
@@ -71,8 +71,8 @@ def _of_column(column: pl.Series) -> str:
         return _digest(f"time {zone}", column.dt.epoch("us").fill_null(-(2**63)).to_numpy())
     if kind == "other":
         return _digest(repr(column.to_list()))
-    values = column.cast(pl.Float64).to_numpy()
-    if kind == "integer" and np.abs(np.nan_to_num(values)).max(initial=0) >= 2**53:
+    values = as_floats(column)
+    if kind == "integer" and (np.abs(values) >= 2**53).any():
         return _of_key(Key.of(column.cast(pl.String)))
     # pandas holds integers with gaps as floats, so all numbers are hashed as floats.
     missing = np.isnan(values)
@@ -155,7 +155,7 @@ def take_fingerprints(table: Table, settings: Settings) -> Fingerprints:
     )
     describe = _Describer()
     chosen = {
-        name: getattr(settings, name) for name in sorted(Settings.model_fields.keys() - _INCIDENTAL)
+        name: getattr(settings, name) for name in sorted(settings.model_fields_set - _INCIDENTAL)
     }
     if isinstance(settings.metric, str):
         chosen["metric"] = settings.metric.strip().casefold()
@@ -163,8 +163,7 @@ def take_fingerprints(table: Table, settings: Settings) -> Fingerprints:
     stated = {
         name: describe(value)
         for name, value in chosen.items()
-        if name in (*_CONTESTANTS, "target")
-        or describe(value) != describe(Settings.model_fields[name].default)
+        if name == "target" or describe(value) != describe(Settings.model_fields[name].default)
     }
 
     def of(record: Any) -> str:

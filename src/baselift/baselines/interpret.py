@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from baselift.arrays import Array
-from baselift.data.chunks import is_pandas, kind_of, to_series
+from baselift.data.chunks import as_floats, is_pandas, kind_of, to_series
 from baselift.data.keys import Key
 from baselift.data.rows import Rows
 from baselift.data.task import Task, spelling
@@ -115,7 +115,7 @@ def _numbers(rows: Rows, what: str, column: pl.Series) -> Array:
         raise InputError(
             f"{what} must be numbers, but holds {column.drop_nulls()[0]!r}. Convert it."
         )
-    values = column.cast(pl.Float64).to_numpy()
+    values = as_floats(column)
     if not (finite := np.isfinite(values)).all():
         raise _missing(rows, what, ~finite)
     return values

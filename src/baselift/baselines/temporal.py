@@ -91,8 +91,7 @@ def linear_trend(past: Past) -> Forecast:
     zero = calendar.ticks[pick(history.stamp, origins.end - 1)].max()
 
     def terms(span: slice) -> list[Array]:
-        x = pick(calendar.ticks, history.stamp[span]).astype(float)
-        x -= zero
+        x = np.subtract(calendar.ticks_at(history.stamp[span]), zero, dtype=float)
         return [x, past.values[span], x * x, x * past.values[span]]
 
     n = (origins.end - low).clip(1)
@@ -100,7 +99,7 @@ def linear_trend(past: Past) -> Forecast:
     spread = xx - x * x
     slope = divide(xy - x * y, np.where(spread > 1e-3, spread, 0), 0)
     level = np.where(past.known > 0, y - slope * x, past.stand_in)
-    steps = pick(calendar.ticks, calendar.stamps_of(past.rows)) - zero
+    steps = calendar.ticks_at(calendar.stamps_of(past.rows)) - zero
     values = origins.by_row(level) + origins.by_row(slope) * steps
     return Forecast(values, fallbacks=past.count_rows(past.known < 2))
 
@@ -108,10 +107,10 @@ def linear_trend(past: Past) -> Forecast:
 def seasonal(season: Season, averaged: bool, past: Past) -> Forecast:
     found = seasonal_past(past.timeline, season, past.rows, past.reading)
     if averaged:
-        values = found.sums[past.channel] / found.count.clip(1)
+        values = found.sums[past.channel] / found.count
     else:
         values = pick(past.values, found.last)
-    unseen = found.count == 0
+    unseen = found.last < 0
     if not unseen.any():
         return Forecast(values, found.index)
     last = past.last() if found.index is None else np.repeat(past.last(), season.size)

@@ -32,6 +32,10 @@ def kind_of(dtype: pl.DataType) -> Kind:
     return "time" if dtype in (pl.Date, pl.Datetime) else "other"
 
 
+def as_floats(column: pl.Series) -> Array:
+    return (column if column.dtype == pl.Float64 else column.cast(pl.Float64)).to_numpy()
+
+
 class Chunk(Memo, ABC):
     height: int
     offset = 0  # the position of the first row in the whole table
@@ -66,7 +70,7 @@ class Chunk(Memo, ABC):
                 f"Column {name!r} must hold numbers, but holds {column[row]!r} "
                 f"({self.where(row)}). Convert it to numbers, or choose another column or task."
             )
-        return column.cast(pl.Float64).to_numpy()
+        return as_floats(column)
 
     def positions(self, rows: Selector) -> Array:
         if isinstance(rows, slice):
@@ -155,7 +159,7 @@ def to_series(values: Any, what: str) -> pl.Series:
 
 def _from_pandas(values: Any) -> pl.Series:
     dtype = values.dtype
-    if isinstance(dtype, np.dtype) and dtype.kind in "biuf":
+    if isinstance(dtype, np.dtype) and (dtype.kind in "biuf" or dtype.name == "datetime64[us]"):
         return pl.Series(values.to_numpy())
     if dtype.name.startswith("period"):
         values = values.dt.to_timestamp()

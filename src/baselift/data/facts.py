@@ -7,7 +7,7 @@ from functools import partial
 
 import numpy as np
 
-from baselift.arrays import Array, dot, tally, weighted
+from baselift.arrays import Array, blocks, dot, tally, weighted
 from baselift.data.queries import queries_of
 from baselift.data.rows import Part, Rows, count_of, on_rows
 from baselift.data.splits import HELD_OUT, SPLITS, TRAIN
@@ -17,7 +17,6 @@ from baselift.errors import InputError, listed
 from baselift.settings import RANKING
 
 MIN_ROWS = 10
-_BLOCK = 1 << 16  # centring a block at a time stays in the processor's cache
 
 
 @dataclass(frozen=True)
@@ -31,10 +30,9 @@ class Moments:
         mass = len(values) if weights is None else float(weights.sum())
         mean = float(weighted(values, weights).sum()) / mass
         squares = 0.0
-        for at in range(0, len(values), _BLOCK):
-            centred = values[at : at + _BLOCK] - mean
-            block = None if weights is None else weights[at : at + _BLOCK]
-            squares += dot(weighted(centred, block), centred)
+        for block in blocks(len(values)):
+            centred = values[block] - mean
+            squares += dot(centred if weights is None else centred * weights[block], centred)
         return cls(mass, mean, squares)
 
     def merge(self, other: Moments) -> Moments:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from baselift.arrays import Array, Selector, pick, scramble, tally
+from baselift.arrays import Array, Selector, blocks, pick, scramble, tally
 from baselift.errors import InputError
 
 
@@ -45,7 +45,9 @@ class Key:
         if dtype in (pl.Int128, pl.UInt128):
             return cls._of_text(column.cast(pl.String))
         codes, levels = encode_integers(column.to_physical().to_numpy())
-        return cls(codes, pl.Series(levels).cast(dtype))
+        return cls(
+            codes, pl.Series(levels) if dtype.is_integer() else pl.Series(levels).cast(dtype)
+        )
 
     @classmethod
     def _of_text(cls, column: pl.Series) -> Key:
@@ -102,13 +104,20 @@ def encode_integers(values: Array) -> tuple[Array, Array]:
     if 0 <= low <= 1 and high < room and values.dtype != np.uint64:
         return values, np.arange(high + 1).astype(values.dtype)
     if high < 2**63 and high - low < 2**63:
-        offsets = np.subtract(values, low, dtype=np.int64, casting="unsafe")
-        sample = np.concatenate([offsets[:64], offsets[:: len(values) // 64 + 1]])
-        stride = int(np.gcd.reduce(sample, initial=high - low)) if high - low >= room else 1
+        sample = np.concatenate([values[:64], values[:: len(values) // 64 + 1]]).astype(np.int64)
+        stride = int(np.gcd.reduce(sample - low, initial=high - low)) if high - low >= room else 1
         if (high - low) // stride < 2 * room:
-            codes = offsets if stride == 1 else offsets // stride
-            # Rounding down loses something unless every value is on the grid.
-            if stride == 1 or (int(codes.sum()) * stride - int(offsets.sum())) % 2**64 == 0:
+            codes, lost = np.empty(len(values), dtype=np.int64), False
+            for block in blocks(len(values)):
+                part = np.subtract(
+                    values[block], low, out=codes[block], dtype=np.int64, casting="unsafe"
+                )
+                if stride > 1:
+                    total = int(part.sum())
+                    part //= stride
+                    # Rounding down loses something unless every value is on the grid.
+                    lost |= (int(part.sum()) * stride - total) % 2**64 != 0
+            if not lost:
                 return codes, np.arange(low, high + 1, stride, dtype=values.dtype)
     levels, codes = np.unique(values, return_inverse=True)
     return codes, levels
@@ -117,7 +126,9 @@ def encode_integers(values: Array) -> tuple[Array, Array]:
 def level_hashes(levels: pl.Series, seed: int) -> Array:
     """A hash of each level that is the same in every partition."""
     if levels.dtype.is_integer():
-        bits = levels.cast(pl.Int64, wrap_numerical=True).fill_null(-(2**63)).to_numpy()
+        if levels.has_nulls():
+            levels = levels.cast(pl.Int64, wrap_numerical=True).fill_null(-(2**63))
+        bits = levels.to_numpy()
     elif levels.dtype.is_float():
         # Whole floats hash as integers, which is what they were before pandas met a gap.
         values = levels.fill_null(-(2.0**63)).to_numpy()
@@ -139,7 +150,8 @@ class Keyed:
     @classmethod
     def sums(cls, key: Key, *columns: Array | None) -> Keyed:
         """Sums by level. None stands for a column of ones."""
-        return cls(key.levels, np.stack([tally(key.codes, key.size, c) for c in columns]))
+        sums = [tally(key.codes, key.size, column) for column in columns]
+        return cls(key.levels, np.stack(sums) if len(sums) > 1 else sums[0][None])
 
     def merge(self, other: Keyed) -> Keyed:
         if self.levels.equals(other.levels):

@@ -148,7 +148,7 @@ def _test(
         residuals = sums - total[:, None] * divide(mass, mass.sum(axis=1, keepdims=True), 0)
         variance = np.square(residuals).sum(axis=1) * units / (units - 1).clip(1)
         t = divide(total, np.sqrt(variance), np.sign(total) * 1e6)
-        # Blocks have few degrees of freedom, so they overrule the rows only if they show dependence.
+        # Blocks have few degrees of freedom, so they count only if they show dependence.
         dependent = (units > 1) & (variance > _DEPENDENT * spread)
         p_values = np.maximum(p_values, np.where(dependent, stdtr((units - 1).clip(1), t), 0))
     ours, theirs = (metric.score(np.stack([*map(as_means, s)], axis=1), problem) for s in summaries)

@@ -124,7 +124,7 @@ def _clusters(
     # Numbered in the order of a hash, so that blocks of them depend on nothing but their names.
     present = np.flatnonzero(mass)
     number = np.zeros(len(mass) + 1, dtype=np.int64)
-    number[present[np.argsort(level_hashes(table.levels.gather(present), 0))]] = np.arange(count)
+    number[present[np.argsort(level_hashes(table.levels, 0)[present])]] = np.arange(count)
     what = "series" if columns == roles.series else f"clusters of {', '.join(columns)}"
 
     def codes(rows: Rows) -> Array:

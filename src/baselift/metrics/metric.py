@@ -62,7 +62,9 @@ class Mean(Statistic):
 
 
 def as_means(sums: Array) -> Array:
-    return np.concatenate([divide(sums[:, :-1], sums[:, -1:]), sums[:, -1:]], axis=1)
+    """In place. With no weight at all, a mean is NaN."""
+    sums[:, :-1] /= sums[:, -1:]
+    return sums
 
 
 # From totals shaped (resamples, outputs, statistics) to a score for each resample and output.

@@ -51,7 +51,7 @@ def summarise(
 
 def totalled(statistic: Statistic, summaries: Summaries, times: Array) -> Array:
     """Totals shaped (resamples, outputs, statistics)."""
-    return np.stack([statistic.total(summary, times) for summary in summaries], axis=1)
+    return np.array([statistic.total(summary, times) for summary in summaries]).swapaxes(0, 1)
 
 
 def score(

@@ -24,7 +24,9 @@ def plain(value: Any) -> Any:
     if isinstance(value, dict):
         return {key: plain(entry) for key, entry in value.items()}
     if isinstance(value, list | tuple):
-        return [plain(entry) for entry in value]
+        return [x if type(x) is float and math.isfinite(x) else plain(x) for x in value]
+    if value is None or isinstance(value, str | int):
+        return value
     if hasattr(value, "tolist"):
         return plain(value.tolist())
     return plain(vars(value)) if is_dataclass(value) else value

@@ -32,6 +32,7 @@ class Calendar(Memo):
     stamps: Array
     rows_per_stamp: Array
     ticks: Array
+    regular: bool  # ticks and stamp numbers are the same
     step: float
     periods: tuple[int, ...]  # the step's usual ones
     # If some hours or weekdays never occur, they are not counted as steps. This then maps a day
@@ -41,7 +42,7 @@ class Calendar(Memo):
     def stamp_numbers(self, chunk: Chunk) -> Array:
         def find() -> Array:
             key = time_key(chunk, self.column, self.date_order)
-            instants = self.notation.read(key.levels).fill_null(0).to_numpy()
+            instants = self.notation.read(key.levels).to_numpy()
             if np.array_equal(instants, self.stamps):
                 return key.codes
             return pick(
@@ -53,24 +54,31 @@ class Calendar(Memo):
     def stamps_of(self, rows: Rows) -> Array:
         return rows.once("stamps", lambda: pick(self.stamp_numbers(rows.chunk), rows.select))
 
+    def known_before(self, steps: int, stamp_numbers: Array) -> Array:
+        """For each of these stamps, how many stamps are at least `steps` older."""
+        return stamp_numbers if steps == 1 else pick(self._older(steps), stamp_numbers)
+
     @memoised
-    def known_before(self, steps: int) -> Array:
-        """For each stamp, how many stamps are at least `steps` older."""
-        own = np.arange(len(self.stamps))
-        if steps == 1:
-            return own
+    def _older(self, steps: int) -> Array:
         if self.open_steps or (self.step >= DAY and self.notation.dated):
             age = np.maximum.accumulate(self.ticks)
         else:  # by the time that really passed, whatever the clocks did
             age = (self.stamps - self.stamps[0]) / self.step
             age = np.rint(age) if np.abs(age - np.rint(age)).max() < 0.25 else age
-        return np.minimum(np.searchsorted(age, age - steps, "right"), own)
+        return np.minimum(np.searchsorted(age, age - steps, "right"), np.arange(len(age)))
+
+    def ticks_at(self, stamp_numbers: Array) -> Array:
+        return stamp_numbers if self.regular else pick(self.ticks, stamp_numbers)
+
+    def phases(self, season: int | str, stamp_numbers: Array) -> Array:
+        """The place in a period of steps, or the day of the "month" or the "year"."""
+        if isinstance(season, str):
+            return pick(self._days_of(season), stamp_numbers)
+        ticks = self.ticks_at(stamp_numbers).astype(np.int64, copy=False)
+        return ticks - ticks // season * season  # several times faster than %
 
     @memoised
-    def phases(self, season: int | str) -> Array:
-        """Each stamp's place in a period of steps, or its day of the "month" or the "year"."""
-        if isinstance(season, int):
-            return self.ticks - self.ticks // season * season
+    def _days_of(self, season: str) -> Array:
         days = (self.notation.wall_clock(self.stamps) // DAY).astype("datetime64[D]")
         months = days.astype("datetime64[M]")
         day = (days - months).astype(np.int64)
@@ -111,7 +119,7 @@ def find_calendar(column: str, date_order: DateOrder | None) -> Plan[Calendar]:
     regular = not len(gaps) or (gaps == gaps[0]).all()
     step = _step(gaps[:8] if regular else gaps, notation.dated)
     wall = notation.wall_clock(stamps)
-    if regular and notation.zone is None:
+    if plain := bool(regular and notation.zone is None):
         ticks = np.arange(len(stamps))
     else:
         ticks = np.floor((wall - wall[0]) / step + 0.5).astype(np.int64)
@@ -124,7 +132,9 @@ def find_calendar(column: str, date_order: DateOrder | None) -> Plan[Calendar]:
             open_steps = {int(per_day): slots, 7 * int(per_day): slots * per_week}
             ticks, per_day = open_ticks, slots
     periods = _usual_periods(step, per_day, per_week) if notation.dated else ()
-    return Calendar(column, date_order, notation, stamps, rows, ticks, step, periods, open_steps)
+    return Calendar(
+        column, date_order, notation, stamps, rows, ticks, plain, step, periods, open_steps
+    )
 
 
 def _step(gaps: Array, dated: bool) -> float:

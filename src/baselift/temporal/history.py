@@ -2,12 +2,24 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
-from baselift.arrays import Array, divide, pick, run_starts, stable_order, tally, weighted
+from baselift.arrays import (
+    Array,
+    blocks,
+    divide,
+    pick,
+    run_lengths,
+    run_starts,
+    search,
+    stable_order,
+    tally,
+    weighted,
+)
 from baselift.memo import Memo, memoised
 from baselift.temporal.calendar import Calendar
 
@@ -79,42 +91,38 @@ class History(Memo):
     def series(self) -> Array:
         return np.repeat(np.arange(self.count), np.diff(self.starts))
 
-    @memoised
-    def ticks(self) -> Array:
-        return pick(self.calendar.ticks, self.stamp)
-
     def end_before(self, series: Array, stamps: Array) -> Array:
         """One past the last observation of each series with a stamp number under `stamps`."""
         wanted = np.multiply(series, len(self.calendar.stamps), dtype=np.int64) + stamps
-        if (wanted[1:] >= wanted[:-1]).all():
-            return np.searchsorted(self.keys, wanted)
-        order, ends = stable_order(wanted), np.empty(len(wanted), dtype=np.int64)
-        ends[order] = np.searchsorted(self.keys, wanted[order])  # far faster in order
-        return ends
+        last = self.starts[1:] - 1  # counting back from it is right unless there is a gap
+        offset = last - pick(self.stamp, last) if len(self.keys) else last
+        return search(self.keys, wanted, guess=pick(offset, series) + stamps)
 
     def window_sums(
         self, terms: Callable[[slice], list[Array]], low: Array, high: Array
     ) -> list[Array]:
         """Sums over observations low to high - 1 of what `terms` gives for a span of them."""
-        filled = high > low
-        if not filled.any():
-            return [np.zeros(len(low)) for _ in terms(slice(0, 0))]
-        low, high = (low, high) if filled.all() else (low[filled], high[filled])
-        span = slice(int(low.min()), int(high.max()))
-        low, high = low - span.start, high - span.start
-        if (low[1:] >= high[:-1]).all():
-            edges = np.stack([low, high], axis=1).ravel()[:-1]
-            found = [np.add.reduceat(term, edges)[::2] for term in terms(span)]
-        else:
-            found = [self._overlapping(term, span, low, high) for term in terms(span)]
-        sums = [np.zeros(len(filled)) for _ in found]
-        for whole, part in zip(sums, found):
-            whole[filled] = part
+        filled = np.flatnonzero(high > low)
+        sums = [np.zeros(len(low)) for _ in terms(slice(0, 0))]
+        if not len(filled):
+            return sums
+        low, high = pick(low, filled), pick(high, filled)
+        restarts = self.starts[self.starts < high.max()].clip(low.min())
+        # Windows are made of the stretches between their edges, so each value is added only once.
+        ends = np.concatenate([low, high, restarts])
+        order = stable_order(ends)
+        distinct = run_starts(ordered := pick(ends, order))
+        edges = ordered[distinct]
+        ends[order] = np.repeat(np.arange(len(edges)), run_lengths(distinct, len(ends)))
+        low, high, runs = np.split(ends, [len(low), 2 * len(low)])
+        runs, stretches = runs[run_starts(runs)], np.empty((len(sums), len(edges) - 1))
+        cuts = np.searchsorted(edges, [edges[0] + b.start for b in blocks(edges[-1] - edges[0])])
+        for a, b in itertools.pairwise(sorted({*cuts.tolist(), len(edges) - 1})):
+            for row, term in zip(stretches, terms(slice(edges[a], edges[b]))):
+                np.add.reduceat(term, edges[a:b] - edges[a], out=row[a:b])
+        for whole, row in zip(sums, stretches):
+            whole[filled] = differences(row, runs, low, high)
         return sums
-
-    def _overlapping(self, term: Array, span: slice, low: Array, high: Array) -> Array:
-        starts = np.unique((self.starts - span.start).clip(0, len(term)))[:-1]
-        return differences(term, starts, low, high)
 
     @memoised
     def training_changes(self, output: int, lag: int, for_fitting: bool) -> tuple[Array, Array]:
@@ -126,8 +134,8 @@ class History(Memo):
             earlier = later - 1
         else:
             ticks = np.maximum.accumulate(self.calendar.ticks)[self.stamp]
-            keys = series * (int(ticks.max(initial=0)) + lag + 1) + ticks
-            earlier = np.searchsorted(keys, keys[later] - lag)
+            keys = series * (int(ticks.max(initial=0)) + lag + 1) + ticks + lag
+            earlier = search(keys, keys[later] - lag, guess=later - lag)
             found = keys[earlier] == keys[later] - lag
             later, earlier = later[found], earlier[found]
         return series[later], self.values[output][later] - self.values[output][earlier]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from baselift.arrays import Array, divide, dot, run_lengths, run_starts, tally
+from baselift.arrays import Array, divide, dot, ranges, run_lengths, run_starts, tally
 from baselift.temporal.history import History
 
 SAMPLE_POINTS = 50_000
@@ -43,7 +43,7 @@ class Excerpt:
             )
         sizes = ends - starts
         sizes = sizes * (np.cumsum(sizes) - sizes < SAMPLE_POINTS)
-        taken = np.arange(sizes.sum()) + np.repeat(starts - np.cumsum(sizes) + sizes, sizes)
+        taken = ranges(starts, starts + sizes)
         values = np.stack([column[taken] for column in history.values[:outputs]])
         return cls(np.repeat(hashes, sizes), history.calendar.ticks[history.stamp[taken]], values)
 
@@ -175,18 +175,26 @@ def _peaks(grid: _Grid, smooth: list[int]) -> list[int]:
     bar = max(2, np.sqrt(3 * np.log(longest)) + 0.5) * noise
     peaks = lags[(acf[lags] > acf[lags - 1]) & (acf[lags] >= acf[lags + 1]) & (acf[lags] > bar)]
     unbiased = acf / (1 - np.arange(len(acf)) / grid.length)
+
+    def echoes(lag: int, period: int) -> bool:
+        """Whether the peak is no higher than that period makes every lag in the same phase."""
+        if lag < period:
+            return lag > 0.75 * period or (lag <= 3 and period > 12)  # on the slope of a peak
+        same_phase = unbiased[period + lag % period :: period]
+        typical = np.median(same_phase) if len(same_phase) > 2 else unbiased[period]
+        return bool(unbiased[lag] < typical + 1.2 * bar + 0.02)
+
     found: list[int] = []
     for lag in peaks[np.argsort(-acf[peaks], kind="stable")[:2]].tolist():
-        sharp = acf[lag] - max(acf[lag - 1], acf[lag + 1]) > 4 * noise
-        blur = 0 if sharp else 0.25
-        # A multiple of a period is a peak too, but adds nothing unless it is clearly higher.
-        shorter = [
-            period
-            for period in sorted(
-                {*smooth, *peaks[lag % peaks == 0].tolist()} if sharp else smooth + found
-            )
-            if abs(lag / period - max(1, round(lag / period))) <= blur
-            and unbiased[period] > unbiased[lag] - (3 if sharp else 6) * noise - 0.02
+        sharp = acf[lag] - max(acf[lag - 1], acf[lag + 1]) > max(4 * noise, 0.1 * acf[lag])
+        near = [
+            p
+            for p in (*smooth, *found)
+            if p <= longest and (not sharp or min(lag % p, -lag % p) <= p // 8)
         ]
-        found.append(shorter[0] if shorter else lag if sharp else grid.best_near(lag, 0.1 * lag))
+        divisors = [
+            p for p in peaks[lag % peaks == 0].tolist() if p < lag and acf[p] > 0.7 * acf[lag]
+        ]
+        period = next((p for p in (*near, *divisors) if echoes(lag, p)), None)
+        found.append(period or (lag if sharp else grid.best_near(lag, 0.1 * lag)))
     return [period for period in dict.fromkeys(found) if period <= longest]

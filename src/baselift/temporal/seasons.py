@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from baselift.arrays import Array, pick, run_starts, stable_order, tally
+from baselift.arrays import Array, blocks, pick, ranges, search, stable_order
 from baselift.data.keys import level_hashes
 from baselift.data.rows import Part, Rows
-from baselift.data.splits import HELD_OUT
+from baselift.data.splits import HELD_OUT, TEST
 from baselift.engines.plan import Plan, scan
 from baselift.problem import Journal, Problem
 from baselift.temporal.history import History, differences
@@ -35,7 +35,7 @@ class Season:
 
     def cells(self, timeline: Timeline, rows: Rows) -> Array:
         """Each row's series and phase, as one number."""
-        phases = pick(timeline.calendar.phases(self.period), timeline.calendar.stamps_of(rows))
+        phases = timeline.calendar.phases(self.period, timeline.calendar.stamps_of(rows))
         if rows.roles.series:
             return (
                 np.multiply(rows.key(*rows.roles.series).codes, self.size, dtype=np.int64) + phases
@@ -112,37 +112,34 @@ def seasonal_past(timeline: Timeline, season: Season, rows: Rows, reading: Readi
     return rows.once(("seasonal", season, reading), find)
 
 
-def _stages(history: History) -> Array:
-    """3 * series, plus 0 if known before every val origin, 1 if before test's, else 2."""
-
-    def find() -> Array:
-        edges = [
-            history.starts[:-1],
-            *(history.surely_known[s] for s in HELD_OUT),
-            history.starts[1:],
-        ]
-        return np.repeat(np.arange(3 * history.count), np.diff(np.stack(edges, axis=1)).ravel())
-
-    return history.once("stages", find)
+def _edges(history: History) -> Array:
+    """For each series: its start, the end of what val surely knows, the same for test, its end."""
+    known = (history.surely_known[split] for split in HELD_OUT)
+    return np.stack([history.starts[:-1], *known, history.starts[1:]], axis=1)
 
 
 def _tables(history: History, season: Season) -> list[Array]:
     """By held-out split and cell, for all that is known at the split's earliest origin."""
 
+    def stages() -> Array:
+        """For each observation, its series in the table of the first split that knows it."""
+        numbers = np.arange(3 * history.count, dtype=np.min_scalar_type(3 * history.count))
+        return np.repeat(numbers.reshape(3, -1).T, np.diff(_edges(history)).ravel())
+
     def fill() -> list[Array]:
-        cells = _stages(history) * season.size
-        cells += pick(history.calendar.phases(season.period), history.stamp)
-        size = 3 * history.count * season.size
-        last = np.full(size, -1)
-        np.maximum.at(last, cells, history.once("places", lambda: np.arange(len(cells))))
-        tables = [tally(cells, size), last, *(tally(cells, size, v) for v in history.values)]
-        staged = (table.reshape(history.count, 3, season.size) for table in tables)
-        return [
-            np.stack([t[:, 0], (np.maximum if at == 1 else np.add)(t[:, 0], t[:, 1])]).reshape(
-                2, -1
-            )
-            for at, t in enumerate(staged)
-        ]
+        stage, shape = history.once("stages", stages), (3, history.count * season.size)
+        last, (count, *sums) = np.full(shape, -1), np.zeros((1 + len(history.values), *shape))
+        for block in blocks(int(history.surely_known[TEST][-1])):
+            cells = history.calendar.phases(season.period, history.stamp[block])
+            cells += np.multiply(stage[block], season.size, dtype=np.int64)
+            last.ravel()[cells] = np.arange(block.start, block.stop)  # the latest is written last
+            np.add.at(count.ravel(), cells, 1.0)
+            for total, values in zip(sums, history.values):
+                np.add.at(total.ravel(), cells, values[block])
+        np.maximum(last[0], last[1], out=last[1])
+        for table in (count, *sums):
+            table[1] += table[0]
+        return [count, last, *sums]
 
     return history.once(season, fill)
 
@@ -151,19 +148,21 @@ def _with_recent(
     past: SeasonalPast, history: History, season: Season, stage: int, cells: Array, ends: Array
 ) -> SeasonalPast:
     """Add what became known between the split's earliest origin and each row's own."""
-    recent = np.flatnonzero(_stages(history) % 3 > stage)
-    own_cells = _stages(history)[recent] // 3 * season.size
-    own_cells += history.calendar.phases(season.period)[history.stamp[recent]]
-    order = stable_order(own_cells)
-    recent, own_cells = recent[order], own_cells[order]
-    total = len(history.keys) + 1
-    keys, asked = own_cells * total + recent, stable_order(cells)
-    low = np.searchsorted(own_cells, cells[asked])
-    high = np.searchsorted(keys, (cells * total + ends)[asked])
-    asked, low, high = (array[high > low] for array in (asked, low, high))
-    if len(asked):
+    since, until = _edges(history)[:, stage + 1], history.starts[1:]
+    recent = ranges(since, until)
+    own_cells = history.calendar.phases(season.period, pick(history.stamp, recent))
+    own_cells += np.repeat(np.arange(history.count) * season.size, until - since)
+    order, asked = stable_order(own_cells), stable_order(cells)
+    recent, own_cells, cells = pick(recent, order), pick(own_cells, order), pick(cells, asked)
+    sizes = np.bincount(own_cells, minlength=history.count * season.size)
+    firsts, total = np.cumsum(sizes) - sizes, len(history.keys) + 1
+    low, wanted = pick(firsts, cells), cells * total + pick(ends, asked)
+    high = search(own_cells * total + recent, wanted, guess=np.arange(len(cells)))
+    gained = np.flatnonzero(high > low)
+    if len(gained):
+        asked, low, high = (pick(array, gained) for array in (asked, low, high))
         past.count[asked] += high - low
-        past.last[asked] = recent[high - 1]
+        past.last[asked] = pick(recent, high - 1)
         for sums, values in zip(past.sums, history.values):
-            sums[asked] += differences(values[recent], run_starts(own_cells), low, high)
+            sums[asked] += differences(pick(values, recent), firsts[sizes > 0], low, high)
     return past

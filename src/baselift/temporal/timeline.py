@@ -7,13 +7,13 @@ from functools import partial
 
 import numpy as np
 
-from baselift.arrays import Array, pick, selector, tally, weighted
+from baselift.arrays import Array, pick, run_starts, selector, tally, weighted
 from baselift.data.chunks import Chunk
 from baselift.data.keys import Key, Keyed
 from baselift.data.roles import Roles
 from baselift.data.rows import Part, Rows
 from baselift.data.splits import HELD_OUT, SPLITS, TEST, TRAIN, VAL
-from baselift.engines.plan import Plan, each, scan
+from baselift.engines.plan import Plan, scan
 from baselift.errors import InputError
 from baselift.temporal.calendar import Calendar
 from baselift.temporal.history import History
@@ -66,9 +66,11 @@ class Timeline:
         """For each level, how many stamps are known at the earliest origin of the split."""
         first = self.span(split, key)[0]
         if isinstance(self.reading, int):
-            first = np.append(self.calendar.known_before(self.reading), len(self.calendar.stamps))[
-                first
-            ]
+            first = np.where(
+                first < len(self.calendar.stamps),
+                self.calendar.known_before(self.reading, first),
+                first,
+            )
         return np.minimum(first, self.first_origin(TEST, key)) if split == VAL else first
 
     def fitting_limit(self, key: Key) -> Array:
@@ -101,7 +103,7 @@ class Timeline:
                 ends = history.end_before(np.arange(key.size), self.span(rows.split, key)[0])
                 return Origins(history.starts[:-1], ends, key.codes)
             if isinstance(reading, int):
-                known = pick(self.calendar.known_before(reading), self.calendar.stamps_of(rows))
+                known = self.calendar.known_before(reading, self.calendar.stamps_of(rows))
             else:
                 known = _known_at_cutoff(self.calendar, rows)
             return Origins(
@@ -176,27 +178,31 @@ def _known_at_cutoff(calendar: Calendar, rows: Rows) -> Array:
     return known
 
 
-def _spans(calendar: Calendar, split: str, part: Part) -> Keyed:
-    rows = part.labelled(split)
-    key, stamps = (
-        rows.key(*rows.roles.series),
-        calendar.stamps_of(rows).astype(np.int64, copy=False),
-    )
-    table = np.full((2, key.size), _NEVER)
-    if rows.n:
-        columns = [stamps]
-        if split != TRAIN:
-            columns.append(-(_known_at_cutoff(calendar, rows) if rows.roles.cutoff else stamps))
-        for row, column in zip(table, columns):
-            if key.size == 1:
-                row[0] = column.max()
-            else:
-                np.maximum.at(row, key.codes, column)
-    return Keyed(key.levels, table, np.maximum)
+def _spans(calendar: Calendar, part: Part) -> dict[str, Keyed]:
+    chunk, roles, assignment = part.chunk, part.layout.roles, part.assignment()
+    key, usable = chunk.key(*roles.series), part.usable()
+    stamps = calendar.stamp_numbers(chunk).astype(np.int64, copy=False)
+    # Neighbouring rows of one series and split, which is most of them, are taken together.
+    runs = run_starts(key.codes, assignment.codes, *([] if usable is None else [usable]))
+    last, first = np.maximum.reduceat(stamps, runs), np.minimum.reduceat(stamps, runs)
+    spans = {}
+    for split in SPLITS:
+        own = np.flatnonzero(
+            replace(assignment, codes=assignment.codes[runs]).mask(split)
+            & (usable is None or usable[runs])
+        )
+        series, table = key.codes[runs[own]], np.full((2, key.size), _NEVER)
+        np.maximum.at(table[0], series, last[own])
+        starts = first[own]
+        if roles.cutoff and split != TRAIN and (rows := part.labelled(split)).n:
+            series, starts = rows.key(*roles.series).codes, _known_at_cutoff(calendar, rows)
+        np.maximum.at(table[1], series, -starts)
+        spans[split] = Keyed(key.levels, table, np.maximum)
+    return spans
 
 
 def find_timeline(calendar: Calendar, roles: Roles, horizon: Reading | None) -> Plan[Timeline]:
-    spans = yield from each({split: scan(partial(_spans, calendar, split)) for split in SPLITS})
+    spans = yield from scan(partial(_spans, calendar))
     timeline = Timeline(calendar, roles, "cutoff" if roles.cutoff else horizon or "split", spans)
     pairs = () if roles.cutoff else ((TRAIN, VAL), (TRAIN, TEST), (VAL, TEST))
     for earlier, later in pairs:
