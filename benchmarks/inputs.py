@@ -47,7 +47,7 @@ def multiclass(rng, n, classes=8, labels=False):
     )
     return (
         with_split({"y": y, **model}),
-        {"target": "y", "task": "multiclass_classification"},
+        {"target": "y", "classes": list(range(classes))},
         [*model],
     )
 

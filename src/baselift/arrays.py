@@ -81,7 +81,7 @@ def stable_order(keys: Array) -> Array:
 def order_within(groups: Array, values: Array) -> Array:
     """The order that sorts by group, then by value."""
     by_value = np.argsort(values)
-    return by_value[stable_order(groups[by_value])]
+    return pick(by_value, stable_order(pick(groups, by_value))) if groups.any() else by_value
 
 
 def search(keys: Array, wanted: Array, guess: Array) -> Array:

@@ -153,7 +153,10 @@ class Settings(FileOptions):
         0.5, "The share of held-out rows in well-known groups that earns a note."
     )
     stratified_n_repeats: int = _setting(
-        20, "Draws of a random classifier.", ge=1, le=limits.REPEATS
+        20,
+        "Draws of a random classifier; the default falls past 316 classes.",
+        ge=1,
+        le=limits.REPEATS,
     )
     random_within_query_n_repeats: int = _setting(
         10, "Draws of the random ranking.", ge=1, le=limits.REPEATS

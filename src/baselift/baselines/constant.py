@@ -16,9 +16,10 @@ from baselift.engines.plan import Plan, scan, together
 from baselift.forecast import Candidate, Forecast, Prediction, constant, hard_labels
 from baselift.metrics.metric import Metric
 from baselift.problem import Problem
-from baselift.settings import BINARY, MULTILABEL
+from baselift.settings import BINARY, MULTILABEL, Settings
 
 _ALPHA_RANGE = (0.001, 0.999)
+_MOST_DRAWN_CELLS = 2_000_000  # each repeat draws a whole confusion matrix
 
 
 def clamped_levels(problem: Problem) -> Array:
@@ -142,6 +143,9 @@ def _random(name: str, table: Forecast, chances: Array, problem: Problem) -> Can
         return (replace(table, index=entries),)
 
     settings = problem.settings
-    seeds = range(settings.random_state, settings.random_state + settings.stratified_n_repeats)
+    repeats = settings.stratified_n_repeats
+    if repeats == Settings.model_fields["stratified_n_repeats"].default:
+        repeats = min(repeats, max(2, _MOST_DRAWN_CELLS // len(chances) ** 2))
+    seeds = range(settings.random_state, settings.random_state + repeats)
     first, *others = (partial(draw, seed) for seed in seeds)
     return Candidate(name, first, redraws=tuple(others), blind=(table,), chances=chances)

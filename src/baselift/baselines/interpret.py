@@ -150,7 +150,7 @@ def _one_column(task: Task, output: int, rows: Rows, what: str, column: pl.Serie
             raise InputError(
                 f"{what} is {column[row]!r} in {rows.where(row)}, but the classes are "
                 f"{listed(task.classes[output])}. Give these labels, "
-                "or a probability for each class."
+                "or a probability for each class; list in `classes` any that this table lacks."
             )
     return _two_class(_chances(rows, what, column))
 

@@ -38,8 +38,7 @@ class Key:
         if dtype in (pl.String, pl.Categorical, pl.Enum):
             return cls._of_text(column)
         if column.dtype.is_float():
-            levels, codes = np.unique(column.to_numpy(), return_inverse=True)
-            return cls(codes, pl.Series(levels))
+            return cls._of_floats(column.to_numpy())
         if dtype == pl.Boolean:
             return cls(column.to_numpy().view(np.uint8), pl.Series([False, True]))
         if dtype in (pl.Int128, pl.UInt128):
@@ -50,19 +49,27 @@ class Key:
         )
 
     @classmethod
+    def _of_floats(cls, values: Array) -> Key:
+        if len(values) and max(values.max(), -values.min()) < 2**53:
+            whole = values.astype(np.int64)
+            if (whole == values).all():  # as counts and labels often are
+                codes, levels = encode_integers(whole)
+                return cls(codes, pl.Series(levels.astype(float)))
+        levels, codes = np.unique(values, return_inverse=True)
+        return cls(codes, pl.Series(levels))
+
+    @classmethod
     def _of_text(cls, column: pl.Series) -> Key:
         if column.dtype == pl.String:
-            column = column.cast(pl.Categorical(pl.Categories.random()))
+            codes, rows = _number_hashes(column.hash().to_numpy())
+            return cls(codes, column.gather(rows))
         codes, numbers = encode_integers(column.to_physical().to_numpy())
-        # The dictionary may be shared with other columns, so each name is read from a row.
         if isinstance(column.dtype, pl.Enum):
             return cls(codes, column.dtype.categories.gather(numbers))
-        row = np.zeros(len(numbers), dtype=np.int64) - 1
-        row[codes] = np.arange(len(codes))
-        used = row >= 0
-        if not used.all():
-            codes = pick(np.cumsum(used) - 1, codes)
-        return cls(codes, column.gather(row[used]).cast(pl.String))
+        # A categorical's dictionary may be shared with other columns, so only used names are kept.
+        used = tally(codes, len(numbers)) > 0
+        codes = codes if used.all() else pick(np.cumsum(used) - 1, codes)
+        return cls(codes, pl.Series(numbers[used]).cat.to(column.dtype).cast(pl.String))
 
     @classmethod
     def _with_missing(cls, column: pl.Series) -> Key:
@@ -95,6 +102,35 @@ class Key:
         return Key(pick(self.codes, rows), self.levels)
 
 
+def _number_hashes(hashes: Array) -> tuple[Array, Array]:
+    """A code for each 64-bit hash, and a row that has each code.
+
+    Each round drops the rows into a table by some bits of their hash. Those that equal the row
+    left in their slot are done, and the rest go on to the next round, with other bits.
+    """
+    sample = hashes[:: len(hashes) // 1024 + 1]
+    varied = 4 * len(np.unique_counts(sample).counts) > 3 * len(sample)
+    codes, rows, found = np.empty(0, dtype=np.int32), None, [np.empty(0, dtype=np.int64)]
+    while len(hashes):
+        bits = (len(hashes) if varied else min(len(hashes), 1 << 15)).bit_length() + 1
+        slots = (hashes >> np.uint64(64 - bits)).view(np.int64)
+        table = np.full(1 << bits, -1, dtype=np.int32 if len(hashes) < 2**31 else np.int64)
+        for block in blocks(len(hashes)):
+            table[slots[block]] = np.arange(block.start, block.stop)
+        filled = np.flatnonzero(table >= 0)
+        kept = table[filled]
+        table[filled] = np.arange(len(filled))
+        own = pick(table, slots)
+        left = np.flatnonzero(pick(hashes[kept], own) != hashes)
+        if rows is None:
+            codes = own.astype(np.int64)
+        else:
+            codes[rows] = own + sum(map(len, found))
+        found.append(kept if rows is None else rows[kept])
+        rows, hashes, varied = left if rows is None else rows[left], scramble(hashes[left], 0), True
+    return codes, np.concatenate(found)
+
+
 def encode_integers(values: Array) -> tuple[Array, Array]:
     """Codes and ascending levels. Evenly spaced values, as ids and stamps are, need no hashing."""
     if not len(values):
@@ -118,7 +154,9 @@ def encode_integers(values: Array) -> tuple[Array, Array]:
                     # Rounding down loses something unless every value is on the grid.
                     lost |= (int(part.sum()) * stride - total) % 2**64 != 0
             if not lost:
-                return codes, np.arange(low, high + 1, stride, dtype=values.dtype)
+                # Counted, since arange works out its length in floats, which nanoseconds outgrow.
+                levels = np.arange((high - low) // stride + 1) * stride + low
+                return codes, levels.astype(values.dtype, copy=False)
     levels, codes = np.unique(values, return_inverse=True)
     return codes, levels
 

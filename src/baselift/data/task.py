@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -251,19 +252,19 @@ def _class_order(name: str, survey: _Labels, settings: Settings) -> tuple[Label,
             )
     if not settings.classes:
         return tuple(seen)
-    order = tuple(_match(label, seen, label) for label in settings.classes)
+    order = _matched(settings.classes, seen)
     if len(set(map(spelling, order))) < len(order):
         raise InputError(f"`classes` repeats a label: {listed(settings.classes)}. List each once.")
-    if unlisted := [label for label in seen if label not in order]:
+    if unlisted := sorted(set(seen) - set(order)):
         raise InputError(f"The target {name!r} holds {listed(unlisted)}. Add it to `classes`.")
     return order
 
 
-def _match(wanted: Label, labels: Any, otherwise: Any) -> Any:
-    """The label that the user means, allowing for a flag's text where the column has none."""
-    exact = [label for label in labels if spelling(label) == spelling(wanted)]
-    loose = [label for label in labels if str(label).casefold() == str(wanted).casefold()]
-    return (exact or loose or [otherwise])[0]
+def _matched(wanted: Iterable[Label], labels: Sequence[Label]) -> tuple[Label, ...]:
+    """The labels that the user means, allowing for a flag's text where the column has none."""
+    exact = {spelling(label): label for label in labels}
+    loose = {str(label).casefold(): label for label in labels}
+    return tuple(exact.get(spelling(w), loose.get(str(w).casefold(), w)) for w in wanted)
 
 
 def _negative_then_positive(
@@ -283,8 +284,8 @@ def _negative_then_positive(
         other = (*_NO, *_YES)[(*_YES, *_NO).index(only)]
         labels = (labels[0], int(other) if other.isdigit() else other)
     if settings.positive is not None:
-        positive, why = _match(settings.positive, labels, None), ""
-        if positive is None:
+        (positive,), why = _matched([settings.positive], labels), ""
+        if positive not in labels:
             raise InputError(
                 f"`positive` is {settings.positive!r}, but {name!r} holds {listed(labels)}. "
                 "Choose one of those."

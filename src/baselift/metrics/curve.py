@@ -7,12 +7,22 @@ from dataclasses import dataclass
 import numpy as np
 
 from baselift import limits
-from baselift.arrays import Array, divide, order_within, run_starts, tally, weighted
+from baselift.arrays import (
+    Array,
+    divide,
+    order_within,
+    pick,
+    run_lengths,
+    run_starts,
+    tally,
+    weighted,
+)
 from baselift.metrics.metric import Metric, Statistic, Units
 from baselift.metrics.sample import Sample
 from baselift.settings import CLASSIFICATION
 
 _WORKING_CELLS = 1 << 18
+_RESAMPLED_SCORES = 1024
 
 
 @dataclass(frozen=True)
@@ -40,7 +50,7 @@ class ScoreTable:
         else:
             scores = np.broadcast_to(forecast.by_row(scores), positive.shape)
         order = np.argsort(-scores)
-        return cls(scores[order], unit[order], masses[0][order], masses[1][order])
+        return cls(*(pick(column, order) for column in (scores, unit, *masses)))
 
     def merge(self, other: ScoreTable) -> ScoreTable:
         """Past a size limit, scores that differ only in their last bits become ties."""
@@ -66,9 +76,21 @@ class ScoreTable:
     def areas(self, times: Array) -> Array:
         """AUC, average precision, and the most by which dropped bits can have moved the AUC."""
         starts = run_starts(self.scores)
+        if len(times) > 1 and len(starts) > _RESAMPLED_SCORES * times.shape[1]:
+            return self._coarse(starts, times.shape[1]).areas(times)
         step = max(1, _WORKING_CELLS // len(self.scores))
         return np.concatenate(
             [self._areas(times[at : at + step], starts) for at in range(0, len(times), step)]
+        )
+
+    def _coarse(self, starts: Array, units: int) -> ScoreTable:
+        """Neighbouring scores as ties, which is plenty to see how an area varies by unit."""
+        band = np.arange(len(starts)) * _RESAMPLED_SCORES // len(starts)
+        cells = np.repeat(band * units, run_lengths(starts, len(self.scores))) + self.units
+        size = _RESAMPLED_SCORES * units
+        band, unit = np.divmod(np.arange(size), units)
+        return ScoreTable(
+            -band, unit, tally(cells, size, self.positive), tally(cells, size, self.negative)
         )
 
     def _areas(self, times: Array, starts: Array) -> Array:

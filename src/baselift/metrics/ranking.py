@@ -8,7 +8,7 @@ from functools import cache
 
 import numpy as np
 
-from baselift.arrays import Array, divide, order_within, pick, run_lengths, run_starts
+from baselift.arrays import Array, divide, order_within, pick, run_lengths, run_starts, stable_order
 from baselift.data.queries import Queries, queries_of
 from baselift.errors import InputError
 from baselift.metrics.metric import Mean, Metric
@@ -50,7 +50,11 @@ def ranked(sample: Sample) -> Ranked:
         if forecast.entries == 1:
             return Ranked(queries, np.arange(len(sample.y)), queries.starts)
         scores = pick(sample.values, queries.order)
-        order = order_within(queries.query, -scores)
+        if forecast.index is None:
+            order = order_within(queries.query, -scores)
+        else:  # ranking the table's few entries spares a sort of the rows by score
+            places = np.unique(-forecast.values, return_inverse=True)[1][forecast.index]
+            order = stable_order(queries.query * forecast.entries + pick(places, queries.order))
         ties = run_starts(queries.query, scores[order])
         return Ranked(queries, order, ties if len(ties) < len(order) else None)
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -60,11 +61,11 @@ def score(
     statistics = list(dict.fromkeys(metric.statistic for metric in metrics))
     by_row = [s for s in statistics if not _counts_suffice(problem, candidate, s)]
     scores = Scores()
-    totals = {
-        s: attempt(_from_counts, problem, candidate, split, s)
-        for s in statistics
-        if s not in by_row
-    }
+    totals: dict[Statistic, Array | Failure] = {}
+    stand_ins = cache(partial(_stand_ins, problem, candidate, split))
+    for statistic in statistics:
+        if statistic not in by_row:
+            totals[statistic] = attempt(_from_counts, candidate, statistic, stand_ins)
     if by_row:
         repeats = yield from together(
             scan(on_rows(split, _job(problem, predict, by_row)))
@@ -113,23 +114,35 @@ def _counts_suffice(problem: Problem, candidate: Candidate, statistic: Statistic
     return not (statistic.decides and problem.payoff and problem.payoff.columns)
 
 
-def _from_counts(problem: Problem, candidate: Candidate, split: str, statistic: Statistic) -> Array:
-    """Score on one stand-in row for each class, entry and repeat."""
+StandIns = tuple[list[Sample], Units | None]
+
+
+def _from_counts(
+    candidate: Candidate, statistic: Statistic, stand_ins: Callable[[bool], StandIns]
+) -> Array:
     assert candidate.blind is not None
-    facts, repeats = problem.facts.splits[split], 1 + len(candidate.redraws)
-    if candidate.chances is None or not (statistic.decides or candidate.blind[0].hard):
-        repeats = 0  # the draw changes only the labels
-    summaries = []
-    for output, forecast in enumerate(candidate.blind):
+    # A draw that changes only the labels means nothing to a metric of probabilities.
+    drawn = candidate.chances is not None and (statistic.decides or candidate.blind[0].hard)
+    samples, units = stand_ins(drawn)
+    summaries = tuple(statistic.summarise(sample, units) for sample in samples)
+    return totalled(statistic, summaries, np.eye(units.count) if units else _ONCE)
+
+
+def _stand_ins(problem: Problem, candidate: Candidate, split: str, drawn: bool) -> StandIns:
+    """One weighted row for each class or, if `drawn`, for each class, entry and repeat."""
+    facts, samples, units = problem.facts.splits[split], [], None
+    for output, forecast in enumerate(candidate.blind or ()):
         mass = facts.class_mass[output]
-        y, entry, units = np.arange(len(mass)), np.zeros(len(mass), dtype=int), None
-        if repeats:
+        y, entry = np.arange(len(mass)), np.zeros(len(mass), dtype=int)
+        if drawn:
             draws = mass if facts.whole_weights and mass.sum() < 2**53 else facts.class_rows[output]
-            repeat, y, entry, drawn = _drawn(problem, candidate, split, draws.astype(np.int64))
-            mass, units = drawn * divide(mass, draws, 0)[y], Units(repeat, repeats)
-        sample = Sample(problem, output, y, mass, replace(forecast, index=entry))
-        summaries.append(statistic.summarise(sample, units))
-    return totalled(statistic, tuple(summaries), np.eye(repeats) if repeats else _ONCE)
+            repeat, y, entry, rows = _drawn(problem, candidate, split, draws.astype(np.int64))
+            mass, units = (
+                rows * divide(mass, draws, 0)[y],
+                Units(repeat, 1 + len(candidate.redraws)),
+            )
+        samples.append(Sample(problem, output, y, mass, replace(forecast, index=entry)))
+    return samples, units
 
 
 def _drawn(problem: Problem, candidate: Candidate, split: str, sizes: Array) -> tuple[Array, ...]:

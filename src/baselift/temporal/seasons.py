@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from baselift.arrays import Array, blocks, pick, ranges, search, stable_order
+from baselift.arrays import Array, blocks, pick, ranges, stable_order
 from baselift.data.keys import level_hashes
 from baselift.data.rows import Part, Rows
 from baselift.data.splits import HELD_OUT, TEST
@@ -148,7 +148,9 @@ def _with_recent(
     past: SeasonalPast, history: History, season: Season, stage: int, cells: Array, ends: Array
 ) -> SeasonalPast:
     """Add what became known between the split's earliest origin and each row's own."""
-    since, until = _edges(history)[:, stage + 1], history.starts[1:]
+    since = _edges(history)[:, stage + 1]
+    until = since.copy()
+    np.maximum.at(until, cells // season.size, ends)
     recent = ranges(since, until)
     own_cells = history.calendar.phases(season.period, pick(history.stamp, recent))
     own_cells += np.repeat(np.arange(history.count) * season.size, until - since)
@@ -157,7 +159,7 @@ def _with_recent(
     sizes = np.bincount(own_cells, minlength=history.count * season.size)
     firsts, total = np.cumsum(sizes) - sizes, len(history.keys) + 1
     low, wanted = pick(firsts, cells), cells * total + pick(ends, asked)
-    high = search(own_cells * total + recent, wanted, guess=np.arange(len(cells)))
+    high = np.searchsorted(own_cells * total + recent, wanted)
     gained = np.flatnonzero(high > low)
     if len(gained):
         asked, low, high = (pick(array, gained) for array in (asked, low, high))

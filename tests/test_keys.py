@@ -1,0 +1,60 @@
+"""Encoding a column as codes and levels loses nothing, whatever its values."""
+
+import numpy as np
+import polars as pl
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from baselift.data.keys import Key
+
+WHOLE = st.integers(-(2**63), 2**63 - 1)
+
+
+def decoded(column):
+    key = Key.of(column)
+    assert key.levels.n_unique() == key.size
+    return key.levels.gather(key.codes).to_list()
+
+
+@settings(max_examples=300, deadline=None, derandomize=True)
+@given(
+    WHOLE,
+    st.integers(1, 2**50),
+    st.lists(st.integers(0, 400), min_size=1),
+    st.lists(WHOLE | st.none(), max_size=1),
+)
+def test_integers_on_and_off_a_grid(start, stride, steps, stray):
+    values = [min(start + stride * step, 2**63 - 1) for step in steps * 3] + stray
+    assert decoded(pl.Series(values, dtype=pl.Int64)) == values
+
+
+@pytest.mark.parametrize("days", [280, 281, 1000])
+def test_days_in_nanoseconds(days):
+    stamps = pl.Series((np.datetime64("2024-01-01") + np.arange(days)).astype("datetime64[ns]"))
+    assert decoded(stamps) == stamps.to_list()
+
+
+@pytest.mark.parametrize("dtype", [pl.Int8, pl.UInt8, pl.UInt64, pl.Float32])
+def test_the_ends_of_a_type(dtype):
+    ends = pl.select(
+        dtype.min() if dtype.is_integer() else pl.lit(-0.5, dtype), high=dtype.max()
+    ).row(0)
+    assert decoded(pl.Series([*ends, ends[0]], dtype=dtype)) == [*ends, ends[0]]
+
+
+@pytest.mark.parametrize("dtype", [pl.String, pl.Categorical])
+@pytest.mark.parametrize(
+    ("levels", "skewed"), [(3, False), (5000, False), (200_000, False), (200_000, True)]
+)
+def test_text(dtype, levels, skewed):
+    random = np.random.default_rng(0)
+    numbers = random.zipf(1.1, 300_000) % levels if skewed else random.integers(0, levels, 300_000)
+    column = ("a long enough name " + pl.Series(numbers).cast(pl.String)).cast(dtype)
+    assert decoded(column) == column.to_list()
+
+
+def test_combinations_stay_apart():
+    first, second = pl.Series(["a | b", "a", "a", None]), pl.Series(["c", "b | c", None, "a"])
+    key = Key.combine([Key.of(first), Key.of(second)])
+    assert key.levels.gather(key.codes).n_unique() == 4
