@@ -18,19 +18,30 @@ from utilsforecast.evaluation import evaluate
 import baselift as bl
 
 DAYS, HORIZON = 280, 28
+NAIVE = [
+    models.Naive(),
+    models.SeasonalNaive(7),
+    models.RandomWalkWithDrift(),
+    models.HistoricAverage(),
+]
 
 
 def peer(frame):
-    naive = [
-        models.Naive(),
-        models.SeasonalNaive(7),
-        models.RandomWalkWithDrift(),
-        models.HistoricAverage(),
-    ]
-    backtest = StatsForecast(naive, "D").cross_validation(
+    backtest = StatsForecast(NAIVE, "D").cross_validation(
         df=frame, h=HORIZON, n_windows=2, step_size=HORIZON
     )
     return evaluate(backtest, [losses.rmse, losses.mae], agg_fn="mean")
+
+
+def lean_peer(frame):
+    """The same without the backtest: two plain forecasts."""
+    for origin in (DAYS - 2 * HORIZON, DAYS - HORIZON):
+        start = frame["ds"].iloc[origin]
+        future = frame[(frame["ds"] >= start) & (frame["ds"] < start + pd.Timedelta(days=HORIZON))]
+        forecasts = StatsForecast(NAIVE, "D").forecast(df=frame[frame["ds"] < start], h=HORIZON)
+        evaluate(
+            forecasts.assign(y=future["y"].to_numpy()), [losses.rmse, losses.mae], agg_fn="mean"
+        )
 
 
 def main():
@@ -49,7 +60,7 @@ def main():
         frame.assign(split=split),
         {"time": "ds", "series": "unique_id", "split": "split"},
     )
-    theirs = milliseconds(lambda: peer(frame))
+    theirs = min(milliseconds(lambda way=way: way(frame)) for way in (peer, lean_peer))
     ours = milliseconds(lambda: bl.evaluate(table, target="y", **roles))
     print(
         f"statsforecast {theirs:.0f} ms, baselift {ours:.0f} ms: {theirs / ours:.1f} times as fast"

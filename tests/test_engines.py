@@ -197,7 +197,7 @@ def test_auc_is_not_an_average_over_partitions(tmp_path):
 def test_an_approximate_auc_is_labelled_and_within_its_bound(tmp_path, monkeypatch):
     frame, settings = make("binary", n=6000)
     frame = frame.with_columns(pl.col("m") + np.random.default_rng(0).uniform(0, 0.009, 6000))
-    monkeypatch.setattr(limits, "CURVE_POINTS", 200)
+    monkeypatch.setattr(limits, "CURVE_POINTS", 300)
     monkeypatch.setattr(order, "GATHER_ROWS", 10**6)
     found = bl.evaluate(written(frame, tmp_path, 2), **settings, engine="streaming")
     error = abs(found.data["m"]["test_AUC"] - bl.evaluate(frame, **settings).data["m"]["test_AUC"])

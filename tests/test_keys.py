@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from baselift.data.chunks import PolarsChunk
 from baselift.data.keys import Key
 
 WHOLE = st.integers(-(2**63), 2**63 - 1)
@@ -52,6 +53,11 @@ def test_text(dtype, levels, skewed):
     numbers = random.zipf(1.1, 300_000) % levels if skewed else random.integers(0, levels, 300_000)
     column = ("a long enough name " + pl.Series(numbers).cast(pl.String)).cast(dtype)
     assert decoded(column) == column.to_list()
+
+
+def test_a_few_series_with_large_ids_do_not_make_large_tables():
+    chunk = PolarsChunk(pl.DataFrame({"s": np.repeat([7, 5000, 90_000], 40_000)}))
+    assert chunk.key("s").levels.to_list() == [7, 5000, 90_000]
 
 
 def test_combinations_stay_apart():

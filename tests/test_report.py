@@ -31,7 +31,7 @@ def test_a_stored_report_of_schema_1_0_opens_whole():
     stored = json.loads((Path(__file__).parent / "stored" / "report-1.0.json").read_text())
     report = bl.Report.from_dict(stored)
     assert report.to_dict() == stored
-    assert str(report).startswith("Yes: m beats")
+    assert str(report).startswith("Not shown: m is not shown to beat per_group_prior")
     with pytest.raises(bl.InputError, match="upgrade"):
         bl.Report.from_dict(stored | {"schema_version": "2.0"})
 

@@ -20,7 +20,7 @@ from baselift.forecast import Candidate, Forecast, Prediction, hard_labels
 from baselift.inference.alarms import raise_alarms
 from baselift.inference.leaks import check_leaks
 from baselift.inference.scoreboard import score_all
-from baselift.inference.verdict import decide
+from baselift.inference.verdict import decide, pick_leaders, structures_for
 from baselift.metrics.budget import within_budget
 from baselift.metrics.metric import Metric
 from baselift.metrics.registry import choose_metrics
@@ -46,17 +46,18 @@ def evaluate_prepared(prepared: Prepared, started: float) -> Report:
         candidates = run(
             "keeping to the budget", together(within_budget(problem, c) for c in candidates)
         )
-    board, perfect = run(
-        "scoring",
-        together(
-            [
-                score_all(problem, candidates, metrics, problem.facts.held_out),
-                _perfect(problem, metrics[0]),
-            ]
-        ),
-    )
-    findings = run("comparing", decide(problem, board, floor, perfect, journal))
-    run("drawing", gather_figures(problem, board, findings, journal))
+    splits = problem.facts.held_out
+    scoring = [
+        score_all(problem, candidates, metrics, splits),
+        _perfect(problem, metrics[0]),
+        structures_for(problem, floor, splits[-1], {}),
+    ]
+    board, perfect, structures = run("scoring", together(scoring))
+    findings = pick_leaders(problem, board, journal)
+    verdict = decide(problem, board, floor, findings, structures, perfect, journal)
+    run("comparing", together([verdict, gather_figures(problem, board, findings, journal)]))
+    if journal.extras["tie"]:  # a plot of one of two equals would mislead
+        del journal.extras["overlay"]
     raise_alarms(problem, board, findings, perfect, journal)
     if problem.settings.simple:  # the features have been read anyway
         check_leaks(prepared)

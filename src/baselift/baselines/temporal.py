@@ -106,10 +106,7 @@ def linear_trend(past: Past) -> Forecast:
 
 def seasonal(season: Season, averaged: bool, past: Past) -> Forecast:
     found = seasonal_past(past.timeline, season, past.rows, past.reading)
-    if averaged:
-        values = found.sums[past.channel] / found.count
-    else:
-        values = pick(past.values, found.last)
+    values = found.sums[past.channel] / found.count if averaged else pick(past.values, found.last)
     unseen = found.last < 0
     if not unseen.any():
         return Forecast(values, found.index)

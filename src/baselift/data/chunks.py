@@ -50,7 +50,8 @@ class Chunk(Memo, ABC):
     @memoised
     def key(self, *names: str) -> Key:
         if len(names) == 1:
-            return self.encode(names[0])
+            key = self.encode(names[0])
+            return key.compact() if key.size > 8 else key
         if not names:
             return Key(np.zeros(self.height, dtype=np.uint8), pl.Series([0]))
         return Key.combine([self.key(name) for name in names])

@@ -66,10 +66,7 @@ class Key:
         codes, numbers = encode_integers(column.to_physical().to_numpy())
         if isinstance(column.dtype, pl.Enum):
             return cls(codes, column.dtype.categories.gather(numbers))
-        # A categorical's dictionary may be shared with other columns, so only used names are kept.
-        used = tally(codes, len(numbers)) > 0
-        codes = codes if used.all() else pick(np.cumsum(used) - 1, codes)
-        return cls(codes, pl.Series(numbers[used]).cat.to(column.dtype).cast(pl.String))
+        return cls(codes, pl.Series(numbers).cat.to(column.dtype).cast(pl.String))
 
     @classmethod
     def _with_missing(cls, column: pl.Series) -> Key:
@@ -85,7 +82,8 @@ class Key:
         joined = keys[0]
         for key in keys[1:]:
             codes, pairs = encode_integers(joined.codes.astype(np.int64) * key.size + key.codes)
-            left, right = np.divmod(pairs, key.size)
+            both = cls(codes, pl.Series(pairs)).compact()
+            codes, (left, right) = both.codes, np.divmod(both.levels.to_numpy(), key.size)
             # Escaping the separator in the new part keeps different combinations apart.
             part = key.names().str.replace_all("|", "||", literal=True)
             joined = cls(codes, joined.names().gather(left) + " | " + part.gather(right))
@@ -97,6 +95,15 @@ class Key:
 
     def names(self) -> pl.Series:
         return self.levels.cast(pl.String).fill_null("(missing)")
+
+    def compact(self) -> Key:
+        """Without the unused levels, if those are most: tables are sized by the levels."""
+        used = np.zeros(self.size, dtype=bool)
+        for codes in (self.codes[:: len(self.codes) // (2 * self.size + 1) + 1], self.codes):
+            used[codes] = True
+            if 2 * np.count_nonzero(used) >= self.size:
+                return self
+        return Key(pick(np.cumsum(used) - 1, self.codes), self.levels.filter(pl.Series(used)))
 
     def take(self, rows: Selector) -> Key:
         return Key(pick(self.codes, rows), self.levels)
@@ -110,11 +117,12 @@ def _number_hashes(hashes: Array) -> tuple[Array, Array]:
     """
     sample = hashes[:: len(hashes) // 1024 + 1]
     varied = 4 * len(np.unique_counts(sample).counts) > 3 * len(sample)
-    codes, rows, found = np.empty(0, dtype=np.int32), None, [np.empty(0, dtype=np.int64)]
+    codes, rows = np.empty(0, dtype=np.int64), None
+    found: list[Array] = [codes]
     while len(hashes):
         bits = (len(hashes) if varied else min(len(hashes), 1 << 15)).bit_length() + 1
         slots = (hashes >> np.uint64(64 - bits)).view(np.int64)
-        table = np.full(1 << bits, -1, dtype=np.int32 if len(hashes) < 2**31 else np.int64)
+        table: Array = np.full(1 << bits, -1, dtype=np.int32 if len(hashes) < 2**31 else np.int64)
         for block in blocks(len(hashes)):
             table[slots[block]] = np.arange(block.start, block.stop)
         filled = np.flatnonzero(table >= 0)

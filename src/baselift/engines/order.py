@@ -122,7 +122,7 @@ def _place(values: Array, places: list[int]) -> None:
 def _ordered_bits(values: Array) -> Array:
     """Integers in the order of the floats, with both zeros at 0."""
     bits = values.view(np.int64)
-    return np.where(bits < 0, np.iinfo(np.int64).min - bits, bits) if bits.min() < 0 else bits
+    return bits if bits.min() >= 0 else ((bits & (2**63 - 1)) ^ (sign := bits >> 63)) - sign
 
 
 def _float_at(bits: int) -> float:

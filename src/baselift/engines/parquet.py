@@ -36,7 +36,10 @@ class ParquetChunk(Chunk):
         import pyarrow.parquet
 
         try:
-            options = {"metadata": _footer(self.path), "read_dictionary": [name] * as_dictionary}
+            options = {
+                "metadata": _footer(self.path),
+                "read_dictionary": [name] * as_dictionary,
+            }
             with pyarrow.parquet.ParquetFile(self.path, pre_buffer=False, **options) as file:
                 return file.read_row_groups(self.groups, [name], use_threads=False)[name]
         except (pyarrow.ArrowException, OSError, KeyError) as error:

@@ -7,6 +7,7 @@ from typing import Any
 
 from baselift.baselines.catalogue import Floor, time_baselines
 from baselift.engines.plan import Plan, each, together
+from baselift.forecast import Candidate
 from baselift.inference.bootstrap import bootstrap
 from baselift.inference.comparison import compare
 from baselift.inference.paired import Entrant, Pair
@@ -25,14 +26,13 @@ class Findings:
     chosen_on: str  # the split that picks the strongest baseline and the best model
     judged_on: str
     strongest: Entrant | None = None
+    best_model: Candidate | None = None
     verdict: Comparison | None = None
     comparisons: list[Comparison] = field(default_factory=list)
 
 
-def decide(
-    problem: Problem, board: Scoreboard, floor: Floor, perfect: dict[str, float], journal: Journal
-) -> Plan[Findings]:
-    facts, settings, trivial = problem.facts, problem.settings, board.tier("trivial")
+def pick_leaders(problem: Problem, board: Scoreboard, journal: Journal) -> Findings:
+    facts, trivial = problem.facts, board.tier("trivial")
     reasons = {split: facts.cannot_decide(split, problem.task) for split in facts.held_out}
     for split, reason in reasons.items():
         if not reason and not board.ranked(trivial, split):
@@ -44,15 +44,48 @@ def decide(
         journal.notes += [f"Only {able[0]} is used to decide: {r}." for r in reasons.values() if r]
     else:
         journal.skip("strongest", "; ".join(filter(None, reasons.values())))
-    small = [split for split in able if facts.splits[split].n < settings.bootstrap_ci_threshold]
-    needed = dict.fromkeys([*small, *([findings.judged_on] if board.tier("model") else [])])
-    structures = yield from each({s: find_structure(problem, s, floor.group_key) for s in needed})
-    plans = [_bootstraps(problem, board, findings, {s: structures[s] for s in small}, journal)]
+    scored = [
+        entrant.candidate for entrant in board.ranked(board.tier("model"), findings.judged_on)
+    ]
+    findings.best_model = next(
+        (e.candidate for e in board.ranked(scored, findings.chosen_on)), None
+    )
+    return findings
+
+
+def structures_for(
+    problem: Problem, floor: Floor, judged_on: str, known: dict[str, Structure]
+) -> Plan[dict[str, Structure]]:
+    """The structure of each split that gets an interval, besides those that are `known`."""
+    wanted = _small_splits(problem) + [judged_on] * bool(problem.settings.predictions)
+    plans = {s: find_structure(problem, s, floor.group_key) for s in wanted if s not in known}
+    return known | (yield from each(plans))
+
+
+def _small_splits(problem: Problem) -> list[str]:
+    facts, threshold = problem.facts, problem.settings.bootstrap_ci_threshold
+    small = [split for split in facts.held_out if facts.splits[split].n < threshold]
+    return [split for split in small if not facts.cannot_decide(split, problem.task)]
+
+
+def decide(
+    problem: Problem,
+    board: Scoreboard,
+    floor: Floor,
+    findings: Findings,
+    structures: dict[str, Structure],
+    perfect: dict[str, float],
+    journal: Journal,
+) -> Plan[None]:
+    """Add the bootstrap to the journal, and the comparisons to the findings."""
+    split = findings.judged_on
+    structures = yield from structures_for(problem, floor, split, structures)
+    small = {s: structures[s] for s in _small_splits(problem) if findings.strongest}
+    plans = [_bootstraps(problem, board, findings, small, journal)]
     if board.tier("model"):
-        judge = _Judge(problem, board, findings.judged_on, structures[findings.judged_on], perfect)
+        judge = _Judge(problem, board, split, structures[split], perfect)
         plans.append(judge.all_models(findings, floor, journal))
     yield from together(plans)
-    return findings
 
 
 def _bootstraps(
@@ -102,11 +135,10 @@ class _Judge:
         board, models = self.board, self.board.tier("model")
         choices = len(models) if findings.chosen_on == self.split else 1
         scored = {entrant.name: entrant for entrant in board.ranked(models, self.split)}
-        ranking = [e.name for e in board.ranked(models, findings.chosen_on) if e.name in scored]
         rivals = {
             t: best[0] for t in TIERS[:-1] if (best := board.ranked(board.tier(t), self.split))
         }
-        if not ranking or "trivial" not in rivals:
+        if findings.best_model is None or "trivial" not in rivals:
             findings.verdict = self._undecided(models[0].name)
             findings.comparisons = [findings.verdict]
             return
@@ -119,7 +151,7 @@ class _Judge:
         found, segments = yield from together(
             [
                 each(plans),
-                self._segments(pairs[ranking[0], "trivial"]),
+                self._segments(pairs[findings.best_model.name, "trivial"]),
             ]
         )
         winners = [name for name in scored if found[name, "trivial"].outcome == "better"]
@@ -133,7 +165,10 @@ class _Judge:
                     found[name, "trivial"] = _ask_for_horizon(
                         found[name, "trivial"], one_step, check
                     )
-        findings.verdict, findings.comparisons = found[ranking[0], "trivial"], list(found.values())
+        findings.verdict, findings.comparisons = (
+            found[findings.best_model.name, "trivial"],
+            list(found.values()),
+        )
         if segments:
             journal.extras["segments"] = segments
 

@@ -50,7 +50,9 @@ class ScoreTable:
         else:
             scores = np.broadcast_to(forecast.by_row(scores), positive.shape)
         order = np.argsort(-scores)
-        return cls(*(pick(column, order) for column in (scores, unit, *masses)))
+        return cls(
+            pick(scores, order), pick(unit, order), pick(masses[0], order), pick(masses[1], order)
+        )
 
     def merge(self, other: ScoreTable) -> ScoreTable:
         """Past a size limit, scores that differ only in their last bits become ties."""
@@ -60,7 +62,9 @@ class ScoreTable:
         )
         order = np.argsort(-scores, kind="stable")
         bits = max(self.dropped_bits, other.dropped_bits)
-        room = limits.CURVE_POINTS // (1 if len(scores) <= limits.CURVE_POINTS else units.max() + 1)
+        room = limits.CURVE_POINTS // (
+            1 if len(scores) <= limits.CURVE_POINTS else int(units.max()) + 1
+        )
         while True:
             coarse = ((scores[order] + 0.0).view(np.int64) >> bits << bits).view(float)
             if len(scores) <= limits.CURVE_POINTS or len(run_starts(coarse)) <= room:

@@ -28,8 +28,8 @@ def gather_figures(
 ) -> Plan[None]:
     plans = {"left_out": _left_out(problem, board)}
     shown = [findings.strongest.candidate] if findings.strongest else []
-    shown += [c for c in board.candidates if findings.verdict and c.name == findings.verdict.model]
-    if findings.strongest and not journal.extras["tie"]:
+    shown += [findings.best_model] if findings.best_model else []
+    if findings.strongest:
         plans["overlay"] = _overlay(problem, findings.judged_on, shown)
     if problem.payoff:
         plans["payoff"] = _payoff(problem, board, findings.judged_on)
