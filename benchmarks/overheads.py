@@ -38,7 +38,7 @@ frame = pl.read_ipc({path!r}).rechunk()
 open("/proc/self/clear_refs", "w").write("5")
 before = status("VmRSS")
 bl.evaluate(frame, **settings, predictions=model)
-print((status("VmHWM") - before) * 1024 / frame.estimated_size())
+print((status("VmHWM") - before) * 1024 / frame.to_arrow().nbytes)
 """
 
 

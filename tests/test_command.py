@@ -75,6 +75,19 @@ def test_every_setting_has_a_flag(capsys):
     ] == ["baselines"]
 
 
+def test_help_loads_no_data_library():
+    script = """
+import sys
+sys.argv = ["baselift", "evaluate", "--help"]
+from baselift.cli import main
+try:
+    main()
+finally:
+    assert not {"numpy", "polars"} & set(sys.modules)
+"""
+    subprocess.run([sys.executable, "-c", script], check=True, capture_output=True)
+
+
 def test_separate_files(tmp_path, capsys):
     frame, _ = make("regression")
     for split in ("train", "test"):

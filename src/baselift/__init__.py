@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import importlib
+import sys
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from baselift.errors import GateError, InputError
@@ -31,7 +33,6 @@ __all__ = [
     "train_suite",
 ]
 
-# Imported on first use, so that the command starts quickly.
 _HOMES = {
     "benchmark": ("Benchmark", "evaluate", "fingerprint"),
     "history": ("History",),
@@ -51,3 +52,9 @@ def __getattr__(name: str) -> Any:
 
 def __dir__() -> list[str]:
     return __all__
+
+
+# A library pays for its core on import, so that the first call is like any other. The command
+# waits, so that --help is instant.
+if Path(next(iter(sys.argv), "")).stem != "baselift":
+    importlib.import_module("baselift.running")

@@ -1,3 +1,3 @@
-from baselift.cli import main
+from baselift.cli import run
 
-raise SystemExit(main())
+run()

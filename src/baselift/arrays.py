@@ -22,7 +22,9 @@ def tally(codes: Array, size: int, weights: Array | None = None) -> Array:
     if weights is None and size <= _FEW:
         return np.array([np.count_nonzero(codes == code) for code in range(size)], dtype=float)
     sums = np.zeros(size)
-    np.add.at(sums, codes, 1.0 if weights is None else weights.astype(float, copy=False))
+    for block in blocks(len(codes)):  # narrow codes are widened a block at a time
+        amounts = 1.0 if weights is None else weights[block].astype(float, copy=False)
+        np.add.at(sums, codes[block].astype(np.intp, copy=False), amounts)
     return sums
 
 
@@ -57,12 +59,27 @@ def selector(mask: Array) -> Selector:
     count, first = int(np.count_nonzero(mask)), int(mask.argmax()) if len(mask) else 0
     if mask[first : first + count].all():
         return slice(first, first + count)
-    return np.flatnonzero(mask)
+    rows, at = np.empty(count, dtype=index_type(len(mask))), 0
+    for block in blocks(len(mask)):
+        found = np.flatnonzero(mask[block])
+        np.add(found, block.start, out=rows[at : (at := at + len(found))], casting="unsafe")
+    return rows
 
 
 def pick(values: Array, rows: Selector) -> Array:
     """Entries of the last axis. The indices are known to be valid, so none is checked."""
-    return values[..., rows] if isinstance(rows, slice) else values.take(rows, -1, mode="clip")
+    if isinstance(rows, slice):
+        return values[..., rows]
+    if rows.dtype == np.intp or values.ndim > 1 or len(rows) <= _BLOCK:
+        return values.take(rows, -1, mode="clip")
+    picked = np.empty(len(rows), dtype=values.dtype)
+    for block in blocks(len(rows)):
+        values.take(rows[block], mode="clip", out=picked[block])
+    return picked
+
+
+def index_type(size: int) -> type[np.signedinteger]:
+    return np.int32 if size < 2**31 else np.int64
 
 
 def stable_order(keys: Array) -> Array:

@@ -1,8 +1,6 @@
 """Files that cannot be read as they are get one message with the cause."""
 
 import gzip
-import subprocess
-import sys
 
 import pytest
 
@@ -86,8 +84,3 @@ def test_one_character_beyond_ascii(opened, encoding, word):
 def test_the_first_accent_comes_late(opened):
     content = ("a,b\n" + "plain,1\n" * 80_000 + "café,2\n").encode("cp1252")
     assert opened(content).read({"a": "key"})[0]["a"][-1] == "café"
-
-
-def test_options_load_no_heavy_library():
-    code = "import sys, baselift.data.files.options; assert not {'polars','numpy'} & {*sys.modules}"
-    subprocess.run([sys.executable, "-c", code], check=True)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import gc
 import importlib
 import os
 import sys
@@ -57,6 +58,14 @@ def _dispatch(words: Sequence[str]) -> int:
     if extra:
         parser.error(f"unexpected {extra[0]!r}")
     return int(command.run(arguments))
+
+
+def run() -> NoReturn:
+    """The whole process. Collecting garbage would mostly walk over modules, so it is made rare."""
+    gc.set_threshold(200_000)
+    code = main()
+    gc.freeze()
+    raise SystemExit(code)
 
 
 def main(words: Sequence[str] | None = None) -> int:

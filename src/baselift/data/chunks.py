@@ -76,7 +76,7 @@ class Chunk(Memo, ABC):
     def positions(self, rows: Selector) -> Array:
         if isinstance(rows, slice):
             return np.arange(self.offset + rows.start, self.offset + rows.stop)
-        return rows + self.offset
+        return np.add(rows, self.offset, dtype=np.int64)
 
     def where(self, row: int) -> str:
         """A row, as a message should name it."""
@@ -178,11 +178,11 @@ def is_pandas(value: Any) -> bool:
     return any(base.__module__.partition(".")[0] == "pandas" for base in type(value).__mro__)
 
 
+_PANDAS_KINDS: dict[str, Kind] = {"i": "integer", "u": "integer", "f": "number", "b": "flag"}
+_PANDAS_KINDS |= {"O": "text", "U": "text", "M": "time"}
+
+
 def pandas_kind(dtype: Any) -> Kind:
-    if dtype.name.startswith("period"):
+    if dtype.kind == "O" and dtype.name.startswith("period"):
         return "time"
-    if dtype.name == "category":
-        return "text"
-    kinds: dict[str, Kind] = {"i": "integer", "u": "integer", "f": "number", "b": "flag"}
-    kinds |= {"O": "text", "U": "text", "M": "time"}
-    return kinds.get(dtype.kind, "other")
+    return _PANDAS_KINDS.get(dtype.kind, "other")

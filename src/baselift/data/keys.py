@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from baselift.arrays import Array, Selector, blocks, pick, scramble, tally
+from baselift.arrays import Array, Selector, blocks, index_type, pick, scramble, tally
 from baselift.errors import InputError
 
 
@@ -121,22 +121,30 @@ def _number_hashes(hashes: Array) -> tuple[Array, Array]:
     found: list[Array] = [codes]
     while len(hashes):
         bits = (len(hashes) if varied else min(len(hashes), 1 << 15)).bit_length() + 1
-        slots = (hashes >> np.uint64(64 - bits)).view(np.int64)
-        table: Array = np.full(1 << bits, -1, dtype=np.int32 if len(hashes) < 2**31 else np.int64)
+        shift, kind = np.uint64(64 - bits), index_type(len(hashes))
+        table: Array = np.full(1 << bits, -1, dtype=kind)
         for block in blocks(len(hashes)):
-            table[slots[block]] = np.arange(block.start, block.stop)
+            table[(hashes[block] >> shift).view(np.int64)] = np.arange(block.start, block.stop)
         filled = np.flatnonzero(table >= 0)
         kept = table[filled]
         table[filled] = np.arange(len(filled))
-        own = pick(table, slots)
-        left = np.flatnonzero(pick(hashes[kept], own) != hashes)
+        own, differs, winners = (
+            np.empty(len(hashes), kind),
+            np.empty(len(hashes), bool),
+            hashes[kept],
+        )
+        for block in blocks(len(hashes)):
+            own[block] = pick(table, (hashes[block] >> shift).view(np.int64))
+            differs[block] = pick(winners, own[block]) != hashes[block]
         if rows is None:
-            codes = own.astype(np.int64)
+            codes = own
         else:
             codes[rows] = own + sum(map(len, found))
         found.append(kept if rows is None else rows[kept])
+        left = np.flatnonzero(differs)
         rows, hashes, varied = left if rows is None else rows[left], scramble(hashes[left], 0), True
-    return codes, np.concatenate(found)
+    first_rows = np.concatenate(found)
+    return codes.astype(np.int8) if len(first_rows) < 128 else codes, first_rows
 
 
 def encode_integers(values: Array) -> tuple[Array, Array]:
@@ -151,19 +159,20 @@ def encode_integers(values: Array) -> tuple[Array, Array]:
         sample = np.concatenate([values[:64], values[:: len(values) // 64 + 1]]).astype(np.int64)
         stride = int(np.gcd.reduce(sample - low, initial=high - low)) if high - low >= room else 1
         if (high - low) // stride < 2 * room:
-            codes, lost = np.empty(len(values), dtype=np.int64), False
+            codes, lost = np.empty(len(values), dtype=index_type(2 * room)), False
             for block in blocks(len(values)):
-                part = np.subtract(
-                    values[block], low, out=codes[block], dtype=np.int64, casting="unsafe"
-                )
+                part = np.subtract(values[block], low, dtype=np.int64, casting="unsafe")
                 if stride > 1:
                     total = int(part.sum())
                     part //= stride
                     # Rounding down loses something unless every value is on the grid.
                     lost |= (int(part.sum()) * stride - total) % 2**64 != 0
+                codes[block] = part
             if not lost:
                 # Counted, since arange works out its length in floats, which nanoseconds outgrow.
-                levels = np.arange((high - low) // stride + 1) * stride + low
+                levels = np.arange((high - low) // stride + 1)
+                levels *= stride
+                levels += low
                 return codes, levels.astype(values.dtype, copy=False)
     levels, codes = np.unique(values, return_inverse=True)
     return codes, levels

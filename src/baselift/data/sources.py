@@ -11,6 +11,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import polars as pl
 
 from baselift.data.chunks import (
@@ -86,7 +87,7 @@ class InMemory(Source):
     def kind(self, name: str) -> Kind:
         if isinstance(self.chunk, PandasChunk):
             dtype = self._pandas_types[name]
-            if dtype.name != "object":
+            if dtype is not np.dtype(object):
                 return pandas_kind(dtype)
         try:
             return kind_of(self.chunk.column(name).dtype)

@@ -112,11 +112,11 @@ def find_calendar(column: str, date_order: DateOrder | None) -> Plan[Calendar]:
     notation = Notation.of(table.levels)
     stamps, rows = notation.read(table.levels).to_numpy(), table.values[0]
     gaps = np.diff(stamps)
-    if not gaps.all():  # stamps that differ by less than a microsecond
+    regular = not len(gaps) or gaps.min() == gaps.max() > 0
+    if not regular and not gaps.all():  # stamps that differ by less than a microsecond
         starts = run_starts(stamps)
         stamps, rows = stamps[starts], np.add.reduceat(rows, starts)
         gaps = np.diff(stamps)
-    regular = not len(gaps) or (gaps == gaps[0]).all()
     step = _step(gaps[:8] if regular else gaps, notation.dated)
     wall = notation.wall_clock(stamps)
     if plain := bool(regular and notation.zone is None):

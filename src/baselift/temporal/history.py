@@ -134,7 +134,7 @@ class History(Memo):
             earlier = later - 1
         else:
             ticks = np.maximum.accumulate(self.calendar.ticks)[self.stamp]
-            keys = series * (int(ticks.max(initial=0)) + lag + 1) + ticks + lag
+            keys = series.astype(np.int64) * (int(ticks.max(initial=0)) + lag + 1) + ticks + lag
             earlier = search(keys, keys[later] - lag, guess=later - lag)
             found = keys[earlier] == keys[later] - lag
             later, earlier = later[found], earlier[found]

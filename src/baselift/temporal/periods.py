@@ -14,6 +14,7 @@ _WINDOWS = 4
 _MOST_SERIES = 500
 _MOST_CELLS = 4 * SAMPLE_POINTS
 _MOST_NEIGHBOURS = 40
+_SHARE = 0.03  # of the variance of the changes
 _SPIKE = 30  # times the median power of the frequencies around it
 
 
@@ -132,6 +133,25 @@ def find_periods(excerpt: Excerpt, output: int, one_series: bool) -> tuple[list[
         return [], []
     smooth = _smooth_seasons(grid)
     return _peaks(grid, smooth), smooth
+
+
+def follows(excerpt: Excerpt, output: int, phases: Array, size: int) -> bool:
+    """Whether the changes differ between these phases by more than chance, and enough to matter."""
+    within = np.flatnonzero(excerpt.hashes[1:] == excerpt.hashes[:-1])
+    series = np.cumsum(np.diff(excerpt.hashes, prepend=excerpt.hashes[:1]) != 0)[within]
+    changes = np.diff(excerpt.values[output])[within]
+    changes = divide(changes, np.sqrt(tally(series, len(phases), changes**2))[series], 0)
+    # Series may share a pattern, or each have one of their own.
+    for cells in (phases[within + 1], series * size + phases[within + 1]):
+        counts = np.bincount(cells)
+        groups = np.count_nonzero(counts)
+        between = divide(np.square(np.bincount(cells, changes)), counts, 0).sum()
+        noise = (dot(changes, changes) - between) / max(len(cells) - groups, 1)
+        if between - groups * noise > max(
+            3 * np.sqrt(3 * groups) * noise, _SHARE * dot(changes, changes)
+        ):
+            return True
+    return False
 
 
 def _smooth_seasons(grid: _Grid) -> list[int]:

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from baselift.arrays import Array, blocks, pick, ranges, stable_order
+from baselift.arrays import Array, blocks, index_type, pick, ranges, stable_order
 from baselift.data.keys import level_hashes
 from baselift.data.rows import Part, Rows
 from baselift.data.splits import HELD_OUT, TEST
 from baselift.engines.plan import Plan, scan
 from baselift.problem import Journal, Problem
 from baselift.temporal.history import History, differences
-from baselift.temporal.periods import Excerpt, find_periods
+from baselift.temporal.periods import Excerpt, find_periods, follows
 from baselift.temporal.timeline import Reading, Timeline
 
 _OUTPUTS_SEARCHED = 4
@@ -24,6 +24,7 @@ _CALENDAR_SEASONS = {"month": (31, 59), "year": (12 * 31, 4 * 365)}  # phases; d
 class Season:
     period: int | str  # in open steps, or "month" or "year" for the same day of it
     called: int | None = None  # the period as people know it: 24, in a shop open for 8 hours
+    within: Season | None = None  # a longer season that is a whole number of these
 
     @property
     def name(self) -> str:
@@ -75,15 +76,20 @@ def choose_seasons(problem: Problem, timeline: Timeline, journal: Journal) -> Pl
         elif period > 1:
             periods.append(period)
             names[period] = asked
-    seasons = [Season(period, names.get(period, period)) for period in sorted(set(periods))]
+    seasons: list[Season] = []
+    for period in sorted(set(periods), reverse=True):
+        longer = next((season for season in seasons if season.size % period == 0), None)
+        seasons.insert(0, Season(period, names.get(period, period), longer))
     journal.extras["ts_diagnostics"] = {
         "step": calendar.step_name,
         "acf_peaks": [names.get(period, period) for period in peaks],
         "smooth_seasons": [names.get(period, period) for period in smooth],
         "used": [season.called for season in seasons],
     }
-    if calendar.daily:
-        seasons += [Season(name) for name, (_, days) in _CALENDAR_SEASONS.items() if days <= length]
+    for name, (size, days) in _CALENDAR_SEASONS.items() if calendar.daily else ():
+        phases = calendar.phases(name, np.searchsorted(calendar.ticks, excerpt.ticks))
+        if days <= length and any(follows(excerpt, k, phases, size) for k in range(outputs)):
+            seasons.append(Season(name))
     return seasons
 
 
@@ -128,7 +134,10 @@ def _tables(history: History, season: Season) -> list[Array]:
 
     def fill() -> list[Array]:
         stage, shape = history.once("stages", stages), (3, history.count * season.size)
-        last, (count, *sums) = np.full(shape, -1), np.zeros((1 + len(history.values), *shape))
+        last, (count, *sums) = (
+            np.full(shape, -1, index_type(len(stage))),
+            np.zeros((1 + len(history.values), *shape)),
+        )
         for block in blocks(int(history.surely_known[TEST][-1])):
             cells = history.calendar.phases(season.period, history.stamp[block])
             cells += np.multiply(stage[block], season.size, dtype=np.int64)
@@ -141,7 +150,14 @@ def _tables(history: History, season: Season) -> list[Array]:
             table[1] += table[0]
         return [count, last, *sums]
 
-    return history.once(season, fill)
+    def fold() -> list[Array]:
+        assert season.within is not None
+        shape = (3, history.count, -1, season.size)
+        count, last, *sums = (table.reshape(shape) for table in _tables(history, season.within))
+        folded = [count.sum(axis=2), last.max(axis=2), *(total.sum(axis=2) for total in sums)]
+        return [table.reshape(3, -1) for table in folded]
+
+    return history.once(season, fold if season.within else fill)
 
 
 def _with_recent(

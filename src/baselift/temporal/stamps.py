@@ -27,7 +27,7 @@ def time_key(chunk: Chunk, name: str, date_order: DateOrder | None) -> Key:
 
             key = Key.of(parse_times(column.cast(pl.String), date_order))
         else:
-            key = chunk.key(name)
+            key = Key.of(column)
         levels = key.levels
         if kind_of(levels.dtype) == "time":
             zone = getattr(levels.dtype, "time_zone", None)

@@ -181,7 +181,7 @@ def _known_at_cutoff(calendar: Calendar, rows: Rows) -> Array:
 def _spans(calendar: Calendar, part: Part) -> dict[str, Keyed]:
     chunk, roles, assignment = part.chunk, part.layout.roles, part.assignment()
     key, usable = chunk.key(*roles.series), part.usable()
-    stamps = calendar.stamp_numbers(chunk).astype(np.int64, copy=False)
+    stamps = calendar.stamp_numbers(chunk)
     # Neighbouring rows of one series and split, which is most of them, are taken together.
     runs = run_starts(key.codes, assignment.codes, *([] if usable is None else [usable]))
     last, first = np.maximum.reduceat(stamps, runs), np.minimum.reduceat(stamps, runs)
@@ -191,9 +191,9 @@ def _spans(calendar: Calendar, part: Part) -> dict[str, Keyed]:
             replace(assignment, codes=assignment.codes[runs]).mask(split)
             & (usable is None or usable[runs])
         )
-        series, table = key.codes[runs[own]], np.full((2, key.size), _NEVER)
-        np.maximum.at(table[0], series, last[own])
-        starts = first[own]
+        series, table = key.codes[runs[own]].astype(np.intp), np.full((2, key.size), _NEVER)
+        np.maximum.at(table[0], series, last[own].astype(np.int64))
+        starts = first[own].astype(np.int64)
         if roles.cutoff and split != TRAIN and (rows := part.labelled(split)).n:
             series, starts = rows.key(*roles.series).codes, _known_at_cutoff(calendar, rows)
         np.maximum.at(table[1], series, -starts)

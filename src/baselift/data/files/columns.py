@@ -10,7 +10,7 @@ import polars as pl
 
 from baselift.data.files import totals
 from baselift.data.files.cells import Rows, cell
-from baselift.data.files.dates import UnreadableTimeError, iso_times, parse_times
+from baselift.data.files.dates import UnreadableTimeError, iso_times, may_start_a_date, parse_times
 from baselift.data.files.numbers import FileMark, Numbers, plain_numbers
 from baselift.data.files.options import FileOptions
 from baselift.data.files.spellings import is_yes_no, one_spelling, one_yes_no
@@ -27,6 +27,14 @@ def missing_words(options: FileOptions) -> set[str]:
     """The cell values that mean missing, in lower case."""
     added = {value.strip().lower() for value in options.na_values}
     return (_MISSING | added) - {value.strip().lower() for value in options.keep_values}
+
+
+def _only_names(names: pl.Series) -> bool:
+    """Whether all are words, or ids such as shop-12, which cannot be numbers or dates."""
+    ids = names.filter(names.str.contains(r"\d"))
+    if not len(ids) or not ids.str.contains(r"^[\p{L}_]+[-_]?\d\w*$").all():
+        return not len(ids)
+    return not may_start_a_date(ids.str.head(3).unique())
 
 
 class Cleaner:
@@ -91,7 +99,7 @@ class Cleaner:
         names = self._names[column.name]
         if as_text or (use not in ("number", "time") and is_yes_no(names)):
             return column
-        if use not in ("number", "time") and len(names) and not names.str.contains(r"\d").any():
+        if use not in ("number", "time") and len(names) and _only_names(names):
             return column
         try:
             parsed = self._parsed(column.str.strip_chars(), use)

@@ -64,6 +64,12 @@ class UnreadableTimeError(InputError):
     """A cell is no date in any order."""
 
 
+def may_start_a_date(starts: pl.Series) -> bool:
+    """Whether any of these first three letters are a month's or a quarter's."""
+    folded = {start.lower() for start in starts}
+    return any(start in _MONTHS or start == "jui" or start[:2] in _QUARTERS for start in folded)
+
+
 def parse_times(
     values: pl.Series, date_order: DateOrder | None = None, rows: Rows | None = None
 ) -> pl.Series:
