@@ -96,7 +96,7 @@ def reading(folder):
             getattr(frame, f"write_{ending}")(path := folder / f"table.{ending}")
             bare, read = [*uses], getattr(pl, f"read_{ending}")
             theirs = milliseconds(lambda: read(path, columns=bare), runs=5)  # noqa: B023
-            ours = milliseconds(lambda: open_source(path, options).load(uses), runs=5)  # noqa: B023
+            ours = milliseconds(lambda: open_source(path, options).load(uses), runs=5)
             yield (
                 f"reading {rows:,} rows of .{ending}",
                 f"{ours:.0f} ms, {ours / theirs:.2f} times Polars",

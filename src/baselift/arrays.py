@@ -85,8 +85,11 @@ def index_type(size: int) -> type[np.signedinteger]:
 def stable_order(keys: Array) -> Array:
     """A stable argsort of non-negative integers."""
     bits = len(keys).bit_length()
-    if not len(keys) or int(keys.max()).bit_length() + bits > 63:
-        return np.argsort(keys, kind="stable")
+    descents = np.count_nonzero(keys[1:] < keys[:-1])
+    if not descents:
+        return np.arange(len(keys))
+    if descents < _FEW or int(keys.max()).bit_length() + bits > 63:
+        return np.argsort(keys, kind="stable")  # merges sorted runs in one pass
     # A plain sort of key and row packed in one word is several times faster than argsort.
     packed = keys.astype(np.int64) << bits
     packed |= np.arange(len(keys))

@@ -60,7 +60,7 @@ def test_bad_input_gets_one_message(file, capsys, words, message):
 
 def test_help_imports_nothing_heavy():
     code = (
-        "import sys, baselift.cli.train, baselift.cli.diagnose;"
+        "import sys; sys.argv = ['baselift']; import baselift.cli.train, baselift.cli.diagnose;"
         "sys.exit(bool({'polars', 'sklearn', 'lightgbm'} & set(sys.modules)))"
     )
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

@@ -13,9 +13,9 @@ from baselift.arrays import (
     blocks,
     divide,
     pick,
-    run_lengths,
     run_starts,
     search,
+    selector,
     stable_order,
     tally,
     weighted,
@@ -70,13 +70,16 @@ class History(Memo):
                 ]
         keys = keys.astype(np.int64, copy=False)
         base = np.arange(count + 1) * span
-        ends = {name: np.searchsorted(keys, base[:-1] + limit) for name, limit in limits.items()}
+        starts = np.searchsorted(keys, base)
+        # Counting on from a series' first stamp is right unless it has a gap.
+        offset = starts[:-1] - (pick(stamp, starts[:-1]) if len(keys) else 0)
+        ends = {name: search(keys, base[:-1] + n, offset + n) for name, n in limits.items()}
         return cls(
             calendar,
             keys,
             stamp,
             tuple(values),
-            np.searchsorted(keys, base),
+            starts,
             ends.pop("train"),
             ends.pop("fit"),
             ends,
@@ -102,18 +105,18 @@ class History(Memo):
         self, terms: Callable[[slice], list[Array]], low: Array, high: Array
     ) -> list[Array]:
         """Sums over observations low to high - 1 of what `terms` gives for a span of them."""
-        filled = np.flatnonzero(high > low)
-        sums = [np.zeros(len(low)) for _ in terms(slice(0, 0))]
-        if not len(filled):
-            return sums
+        filled, sums = selector(high > low), [np.zeros(len(low)) for _ in terms(slice(0, 0))]
         low, high = pick(low, filled), pick(high, filled)
+        if not len(low):
+            return sums
         restarts = self.starts[self.starts < high.max()].clip(low.min())
         # Windows are made of the stretches between their edges, so each value is added only once.
         ends = np.concatenate([low, high, restarts])
         order = stable_order(ends)
         distinct = run_starts(ordered := pick(ends, order))
         edges = ordered[distinct]
-        ends[order] = np.repeat(np.arange(len(edges)), run_lengths(distinct, len(ends)))
+        ordered[:], ordered[distinct[1:]] = 0, 1
+        ends[order] = np.cumsum(ordered, out=ordered)
         low, high, runs = np.split(ends, [len(low), 2 * len(low)])
         runs, stretches = runs[run_starts(runs)], np.empty((len(sums), len(edges) - 1))
         cuts = np.searchsorted(edges, [edges[0] + b.start for b in blocks(edges[-1] - edges[0])])
