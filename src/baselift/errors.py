@@ -10,6 +10,10 @@ class InputError(ValueError):
     """The data or the settings cannot be used. The message gives the cause and the fix."""
 
 
+class TargetError(InputError):
+    """The target's own values do not fit. In a suite, the other targets still run."""
+
+
 class GateError(AssertionError):
     """`Report.require` found that the gate did not pass."""
 

@@ -162,6 +162,8 @@ def _from_pandas(values: Any) -> pl.Series:
     dtype = values.dtype
     if isinstance(dtype, np.dtype) and (dtype.kind in "biuf" or dtype.name == "datetime64[us]"):
         return pl.Series(values.to_numpy())
+    if dtype.name.startswith("Sparse"):
+        return _from_pandas(values.sparse.to_dense())
     if dtype.name.startswith("period"):
         values = values.dt.to_timestamp()
     elif dtype.name == "category" and dtype.categories.inferred_type != "string":
@@ -185,4 +187,10 @@ _PANDAS_KINDS |= {"O": "text", "U": "text", "M": "time"}
 def pandas_kind(dtype: Any) -> Kind:
     if dtype.kind == "O" and dtype.name.startswith("period"):
         return "time"
+    if (
+        dtype.kind == "O"
+        and hasattr(dtype, "categories")
+        and "mixed" in dtype.categories.inferred_type
+    ):
+        return "other"
     return _PANDAS_KINDS.get(dtype.kind, "other")

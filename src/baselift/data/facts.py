@@ -13,7 +13,7 @@ from baselift.data.rows import Part, Rows, count_of, on_rows
 from baselift.data.splits import HELD_OUT, SPLITS, TRAIN
 from baselift.data.task import Task
 from baselift.engines.plan import Job, Plan, each, scan, together
-from baselift.errors import InputError, listed
+from baselift.errors import InputError, TargetError, listed
 from baselift.settings import RANKING
 
 MIN_ROWS = 10
@@ -143,7 +143,7 @@ def _split_facts(split: str, task: Task) -> Plan[SplitFacts | None]:
         rows, masses = zip(*outputs)
         return SplitFacts(n, mass, not fractions, (), rows, masses, choice)
     if not all(np.isfinite(moments.squares) for moments in outputs):
-        raise InputError(f"The target {listed(task.outputs)} is too large to square. Rescale it.")
+        raise TargetError(f"The target {listed(task.outputs)} is too large to square. Rescale it.")
     return SplitFacts(n, mass, not fractions, tuple(outputs), (), (), choice)
 
 
@@ -163,7 +163,7 @@ def gather_facts(task: Task) -> Plan[Facts]:
     if not facts.given[TRAIN]:
         raise InputError("The train split is empty. Mark some rows as train, to fit baselines on.")
     if not facts.labelled[TRAIN]:
-        raise InputError(
+        raise TargetError(
             f"No train row has a usable {target}. Check the target, split and weights."
         )
     if TRAIN not in facts.splits:
@@ -174,5 +174,5 @@ def gather_facts(task: Task) -> Plan[Facts]:
     if not any(facts.given[split] for split in HELD_OUT):
         raise InputError("The val and test splits are both empty. Mark some rows as val or test.")
     if not facts.held_out:
-        raise InputError(f"No val or test row has a usable {target}. Add held-out rows that do.")
+        raise TargetError(f"No val or test row has a usable {target}. Add held-out rows that do.")
     return facts

@@ -16,7 +16,8 @@ if TYPE_CHECKING:
     from baselift.settings import Settings
 
 _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|key|code|uid|uuid)$|^id[\W_])|[a-z0-9](Id|ID)$")
-_ROW_NUMBER = re.compile(r"(?i)^(|index|unnamed.*|row[\W_]?(number|num|no|nr|id)?)$")
+_ID_KINDS = ("integer", "number")  # one missing id makes floats of them in pandas
+_ROW_NUMBER = re.compile(r"(?i)^(|index|unnamed.*|row[\W_]?(names?|number|num|no|nr|id)?)$")
 
 
 def named_like_id(name: str) -> bool:
@@ -126,6 +127,6 @@ def assign_roles(
         name
         for name in roles.columns
         if name not in taken
-        and ((kind := source.kind(name)) == "text" or (kind == "integer" and named_like_id(name)))
+        and ((kind := source.kind(name)) == "text" or (kind in _ID_KINDS and named_like_id(name)))
     )
     return replace(roles, groups=keys)

@@ -15,7 +15,7 @@ from baselift.data.keys import Key
 from baselift.data.roles import Roles
 from baselift.data.splits import TRAIN, Assignment, Splitter
 from baselift.data.task import Task
-from baselift.errors import InputError
+from baselift.errors import InputError, TargetError
 from baselift.memo import Memo, memoised
 from baselift.settings import RANKING
 
@@ -47,10 +47,13 @@ class Part(Memo):
         chunk, task = self.chunk, self.layout.task
         if task.classifies:
             return tuple(task.codes(chunk.key(name), k) for k, name in enumerate(task.outputs))
-        targets = tuple(chunk.numbers(name) for name in task.outputs)
+        try:
+            targets = tuple(chunk.numbers(name) for name in task.outputs)
+        except InputError as error:
+            raise TargetError(str(error)) from None
         if task.kind == RANKING and (targets[0] < 0).any():
             row = int((targets[0] < 0).argmax())
-            raise InputError(
+            raise TargetError(
                 f"Relevance cannot be negative, but {task.outputs[0]!r} is {targets[0][row]:g} in "
                 f"{chunk.where(row)}. Shift it so that 0 means not relevant."
             )

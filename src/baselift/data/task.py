@@ -18,7 +18,7 @@ from baselift.data.keys import Key
 from baselift.data.roles import Roles
 from baselift.data.splits import TRAIN, given_splits
 from baselift.engines.plan import Plan, scan, together
-from baselift.errors import InputError, listed
+from baselift.errors import InputError, TargetError, listed
 from baselift.settings import (
     BINARY,
     CLASSIFICATION,
@@ -112,7 +112,7 @@ def _survey(name: str, split: str | None, chunk: Chunk) -> _Labels:
     column = chunk.column(name)
     text = kind_of(column.dtype) == "text"
     if kind_of(column.dtype) in ("time", "other") and column.null_count() < len(column):
-        raise InputError(f"The target {name!r} holds {column.dtype}. Give it numbers or labels.")
+        raise TargetError(f"The target {name!r} holds {column.dtype}. Give it numbers or labels.")
     too_many = _Labels(Counter(), Counter(), text, too_many=True)
     if column.dtype.is_float() and column.head(4 * limits.CLASSES).n_unique() > limits.CLASSES + 2:
         return too_many
@@ -206,7 +206,7 @@ def _with_classes(task: Task, surveys: list[_Labels], settings: Settings) -> Tas
     classes = []
     for name, survey in zip(task.outputs, surveys):
         if survey.too_many:
-            raise InputError(
+            raise TargetError(
                 f"The target {name!r} has more than {limits.CLASSES:,} distinct values, too many "
                 "for classes. If it is a quantity, make it a number and set task='regression'."
             )
@@ -217,7 +217,7 @@ def _with_classes(task: Task, surveys: list[_Labels], settings: Settings) -> Tas
             if task.kind == BINARY:
                 task = _noted(task, f"The positive class is {order[1]!r}{why}.")
         elif len(order) < 2:
-            raise InputError(
+            raise TargetError(
                 f"The target {name!r} has fewer than two classes. List them in `classes`."
             )
         else:  # so that how the columns are laid out changes no draw and breaks no tie
@@ -231,10 +231,10 @@ def _with_classes(task: Task, surveys: list[_Labels], settings: Settings) -> Tas
 def _class_order(name: str, survey: _Labels, settings: Settings) -> tuple[Label, ...]:
     seen = sorted(survey.everywhere)
     if not seen:
-        raise InputError(f"The target {name!r} is missing in every row. Choose another column.")
+        raise TargetError(f"The target {name!r} is missing in every row. Choose another column.")
     fractions = [label for label in seen if isinstance(label, float)]
     if fractions and len(seen) > max(_MOST_INFERRED_CLASSES, survey.everywhere.total() / 10):
-        raise InputError(
+        raise TargetError(
             f"The target {name!r} holds {len(seen):,} distinct numbers such as {fractions[0]}, "
             "which are not class labels. Set task='regression', or bin it into classes."
         )
@@ -246,7 +246,7 @@ def _class_order(name: str, survey: _Labels, settings: Settings) -> tuple[Label,
             and not survey.in_training[label]
             and survey.everywhere[twin] == survey.in_training[twin]
         ):
-            raise InputError(
+            raise TargetError(
                 f"The target {name!r} is {twin!r} in train but {label!r} in held-out rows. "
                 "Spell each label one way."
             )
@@ -271,14 +271,14 @@ def _negative_then_positive(
     name: str, labels: tuple[Label, ...], survey: _Labels, settings: Settings
 ) -> tuple[tuple[Label, ...], str]:
     if len(labels) > 2:
-        raise InputError(
+        raise TargetError(
             f"The target {name!r} must have two classes, but holds {listed(labels)}. "
             "Merge labels that mean the same, or use task='multiclass_classification'."
         )
     if len(labels) == 1:
         only = spelling(labels[0]).casefold()
         if only not in (*_YES, *_NO):
-            raise InputError(
+            raise TargetError(
                 f"The target {name!r} is {labels[0]!r} in every row. List both `classes`."
             )
         other = (*_NO, *_YES)[(*_YES, *_NO).index(only)]

@@ -97,7 +97,9 @@ class Calendar(Memo):
         return f"{count} {'open ' * bool(self.open_steps)}{unit}{'s' * (count != 1)}"
 
 
-def find_calendar(column: str, date_order: DateOrder | None) -> Plan[Calendar]:
+def find_calendar(
+    column: str, date_order: DateOrder | None, series: tuple[str, ...] = ()
+) -> Plan[Calendar]:
     def count(chunk: Chunk) -> Keyed:
         key = time_key(chunk, column, date_order)
         if key.levels.has_nulls():
