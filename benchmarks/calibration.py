@@ -80,6 +80,12 @@ def random_walk_shrunk_error(rng):
     return one_series(500, y, y + 0.1 * (y[499] - y), None)
 
 
+def drift_under_noise(rng):
+    ours, theirs = rng.normal(size=(2, 200)).cumsum(axis=1) / 10 + rng.normal(size=(2, 200))
+    y = np.concatenate([rng.normal(size=500), theirs])
+    return one_series(500, y, y + np.concatenate([np.zeros(500), ours]), 0.0)
+
+
 def rolling(n, rng):
     y, other = rng.normal(size=(2, 500 + n)).cumsum(axis=1)
     return one_series(500, y, y + other - np.roll(other, 12), np.roll(y, 12), horizon=12)
@@ -114,6 +120,30 @@ def ranking(rng):
     query = np.repeat(np.arange(160), 10)
     y, model, rival = rng.integers(0, 4, 1600), *rng.random((2, 1600))
     return table(600, y, model, rival, q=query) | {"query": "q"}
+
+
+def ranking_by_day(rng):
+    day, query = np.arange(5000) // 100, np.arange(5000) // 2
+    right = np.repeat(rng.random(2500) < rng.choice([0.3, 0.7], 50)[day[::2]], 2)
+    y = np.arange(5000) % 2 == np.repeat(rng.integers(0, 2, 2500), 2)
+    return table(1000, y * 1, (y == right) * 1.0, 0.0, q=query, t=day) | {"query": "q", "time": "t"}
+
+
+def snapshots(months, rho, rng):
+    month = np.repeat(np.arange(24 + months), 100)
+    theirs, ours = autoregressive(rng, (2, 24 + months), rho)[:, month] + rng.normal(
+        size=(2, len(month))
+    )
+    run = table(2400, theirs, theirs + ours, 0.0, t=month)
+    return run | {"time": "t", "horizon": "split"}
+
+
+def useful_on_snapshots(rng):
+    logit, y = classes(rng, 12_000, -1)
+    return table(9000, y, expit(logit), t=np.arange(12_000) // 1000) | {
+        "time": "t",
+        "horizon": "split",
+    }
 
 
 def classes(rng, n, shift):
@@ -176,11 +206,15 @@ NULLS = {
     "random walk from one origin, T = 500": partial(random_walk, 500, 1),
     "random walk from one origin, T = 100": partial(random_walk, 100, 1),
     "random walk from one origin, T = 12": partial(random_walk, 12, 1),
+    "slow drift under noise, T = 200": drift_under_noise,
     "rolling 12-step forecasts, T = 500": partial(rolling, 500),
     "rolling 12-step forecasts, T = 100": partial(rolling, 100),
     "panel, shared shocks": partial(shared_shocks, 0),
     "panel, shared AR(0.9) shocks": partial(shared_shocks, 0.9),
     "ranking, 100 queries": ranking,
+    "ranking, shocks by day": ranking_by_day,
+    "3 monthly snapshots with shocks": partial(snapshots, 3, 0),
+    "7 snapshots with AR(0.9) shocks": partial(snapshots, 7, 0.9),
     "AUC, n = 500": no_skill_auc,
     "F1, n = 500": partial(noisy_classifier, "F1", -1, 500),
     "payoff, n = 500": partial(noisy_classifier, "payoff", -1, 500),
@@ -191,6 +225,7 @@ POWERS = {
     "half the RMSE, weekly series, 100 days": weekly,
     "random walk, a tenth of the naive error": random_walk_shrunk_error,
     "random walk, an independent error a tenth the size": partial(random_walk, 100, 0.1),
+    "true probabilities on 3 monthly snapshots": useful_on_snapshots,
     "true mean of 200 series, 28 days": true_mean_of_a_panel,
 }
 

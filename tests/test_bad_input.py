@@ -133,7 +133,7 @@ resource.setrlimit(resource.RLIMIT_CPU, (30, 30))
 bl.evaluate(table, target="y", task="multiclass_classification")
 """
     result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
-    assert "InputError: The target 'y' has more than 2,000 distinct values" in result.stderr
+    assert "TargetError: The target 'y' has more than 2,000 distinct values" in result.stderr
 
 
 VALUES = {

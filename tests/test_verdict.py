@@ -60,7 +60,7 @@ def test_the_cluster_standard_error_is_the_leave_one_cluster_out_jackknife():
     model = y + random.normal(size=30)[cluster]
     table = {"y": y, "c": cluster}
     verdict = bl.evaluate(
-        train=table, test=table, target="y", cluster="c", metric="MAE", predictions=model
+        train=table, test=table, target="y", cluster="c", groups=[], metric="MAE", predictions=model
     ).verdict
     gain = abs(y - np.median(y)) - abs(y - model)
     shifts = [gain[cluster != c].mean() - gain.mean() for c in range(30)]

@@ -22,6 +22,6 @@ def attempt(work: Callable[..., T], *args: Any) -> T | Failure:
         return work(*args)
     except (InputError, MemoryError):
         raise
-    except Exception as error:  # noqa: BLE001
+    except (Exception, SystemExit) as error:  # noqa: BLE001
         first_lines = " ".join(str(error).split())[:300]
         return Failure(f"{type(error).__name__}: {first_lines}")

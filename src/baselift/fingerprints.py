@@ -176,6 +176,8 @@ def take_fingerprints(table: Table, settings: Settings) -> Fingerprints:
             if name not in _CONTESTANTS | _ONLY_SHOWN
         }
     )
-    data = of(sorted((n, d) for n, d in columns.items() if n not in table.roles.predictions))
+    # The same outcomes are the same data, whichever other columns a run happened to read.
+    roles = table.roles
+    data = of([columns[name] for name in (*roles.targets, roles.split, roles.time) if name])
     run = of([__version__, stated, columns, table.source.notices])
     return Fingerprints(run, benchmark, data, describe.complete)

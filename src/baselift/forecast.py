@@ -65,6 +65,7 @@ class Candidate:
     # For one that ignores the row: the entries it may give, and the chance of each.
     blind: Prediction | None = field(default=None, repr=False)
     chances: Array | None = None
+    doubt: str | None = None  # why it may not be the rival that was meant
     in_time: bool = False
     period: int | None = None
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
-from baselift.baselines.given import estimator_inputs, named_columns, suggests_numbers
+from baselift.baselines.given import estimator_inputs, named_columns, suggested_task
 from baselift.baselines.interpret import is_estimator
 from baselift.baselines.learners import booster_library
 from baselift.baselines.rules import rule_columns
@@ -115,10 +115,13 @@ def prepare(table: Table, settings: Settings) -> Prepared:
     hint = task_hint(settings)
     if settings.task is None and hint is None:
         specs = outside_predictions(settings).values()
-        hint = "numbers" if any(suggests_numbers(spec, table.source) for spec in specs) else None
+        hints = [suggested_task(spec, table.source, len(roles.targets)) for spec in specs]
+        hint = next((found for found in ("classes", "numbers") if found in hints), None)
     with progress("surveying"):
         calendar_plan = (
-            find_calendar(roles.time, settings.date_order) if roles.time else ready(None)
+            find_calendar(roles.time, settings.date_order, roles.series)
+            if roles.time
+            else ready(None)
         )
         task, calendar = engine.run(together([find_task(settings, roles, hint), calendar_plan]))
         if task.kind == QUANTILE and not task.alphas:

@@ -206,6 +206,11 @@ class Settings(FileOptions):
         for name in ("series", "horizon", "cutoff", "season", "ts_extra_periods"):
             if getattr(self, name) and self.time is None:
                 raise InputError(f"`{name}` needs `time`. Name the column of dates or steps.")
+        for tier in self.margins.keys() - {*self.must_beat, *self.must_not_trail}:
+            raise InputError(
+                f"`margins` names {tier!r}, which the gate does not count. "
+                "Add it to `must_beat` or `must_not_trail`."
+            )
         if self.cutoff and self.horizon:
             raise InputError("`cutoff` and `horizon` both say where forecasts start. Keep one.")
         if len({f"{alpha:.3f}" for alpha in self.quantile_alphas}) < len(self.quantile_alphas):

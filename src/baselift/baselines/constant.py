@@ -10,14 +10,18 @@ import numpy as np
 
 from baselift.arrays import Array, uniform, weighted
 from baselift.data.rows import Part, Rows, on_rows
+from baselift.data.sampling import training_sample
 from baselift.data.splits import TRAIN
 from baselift.engines.order import quantiles, values_at
 from baselift.engines.plan import Plan, scan, together
+from baselift.failures import Failure, attempt
 from baselift.forecast import Candidate, Forecast, Prediction, constant, hard_labels
+from baselift.metrics.custom import Calls
 from baselift.metrics.metric import Metric
 from baselift.problem import Problem
 from baselift.settings import BINARY, MULTILABEL, Settings
 
+_FUNCTION_SAMPLE = 20_000
 _ALPHA_RANGE = (0.001, 0.999)
 _MOST_DRAWN_CELLS = 2_000_000  # each repeat draws a whole confusion matrix
 
@@ -50,7 +54,29 @@ def regression_constants(problem: Problem, headline: Metric) -> Plan[list[Candid
     if headline.name == "sMAPE":
         best = yield from together(_best_on_grid(problem, k) for k in outputs)
         candidates.append(_numbers("best_constant", best))
+    if isinstance(headline.statistic, Calls):
+        found = yield from _best_for_function(problem, headline.statistic, headline.sign)
+        candidates += [] if isinstance(found, Failure) else [_numbers("best_constant", found)]
     return candidates
+
+
+def _best_for_function(problem: Problem, calls: Calls, sign: int) -> Plan[Array | Failure]:
+    """The training quantile that the user's own metric likes best, found on a sample."""
+    seed, total = problem.settings.random_state, problem.facts.train.n
+    sample = yield from training_sample([], _FUNCTION_SAMPLE, total, seed)
+    y = sample.y.T if len(sample.y) > 1 else sample.y[0]
+    options = {} if sample.weight is None else {"sample_weight": sample.weight}
+
+    def merit(percent: int) -> float:
+        value = np.broadcast_to(np.percentile(y, percent, axis=0), y.shape).copy()
+        return np.nan_to_num(sign * calls.custom.function(y.copy(), value, **options), nan=-np.inf)
+
+    def search() -> Array:
+        rough = max(range(0, 101, 10), key=merit)
+        best = max(range(max(rough - 9, 0), min(rough + 9, 100) + 1), key=merit)
+        return np.percentile(sample.y, best, axis=1)
+
+    return attempt(search)
 
 
 def _percentage_median(problem: Problem, output: int) -> Plan[float]:

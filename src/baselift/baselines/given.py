@@ -7,20 +7,32 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from baselift.arrays import Array
 from baselift.baselines.interpret import Raw, as_raw, estimator_output, interpret, is_estimator
-from baselift.data.chunks import is_pandas
+from baselift.data.chunks import is_pandas, kind_of
 from baselift.data.roles import Roles
 from baselift.data.rows import Rows
 from baselift.data.sources import Source, Stacked, find_column, require_column
 from baselift.data.splits import HELD_OUT
+from baselift.data.task import Task, spelling
 from baselift.engines.plan import Plan, each, scan
 from baselift.errors import InputError, listed
 from baselift.failures import Failure, attempt
 from baselift.forecast import Candidate, Prediction
 from baselift.problem import Problem
 from baselift.report.record import Tier
+from baselift.settings import BINARY
+
+# As scikit-learn, CatBoost, LightGBM and its booster, and XGBoost's booster call them.
+_FEATURE_NAMES = (
+    "feature_names_in_",
+    "feature_names_",
+    "feature_name_",
+    "feature_name",
+    "feature_names",
+)
 
 
 def named_columns(spec: Any, source: Source) -> list[str]:
@@ -36,8 +48,10 @@ def named_columns(spec: Any, source: Source) -> list[str]:
 
 def estimator_inputs(estimator: Any, roles: Roles, name: str) -> list[str]:
     """The columns that it was fitted on, or else all that have no role."""
-    for attribute in ("feature_names_in_", "feature_names_", "feature_name_"):
-        known = [str(column) for column in np.ravel(getattr(estimator, attribute, []))]
+    for attribute in _FEATURE_NAMES:
+        names = getattr(estimator, attribute, None)
+        names = names() if callable(names) else names
+        known = [] if names is None else [str(column) for column in names]
         made_up = known[:1] in (["Column_0"], ["0"]) and known[0] not in roles.columns
         if known and not made_up:
             # LightGBM replaces the spaces in a name.
@@ -58,19 +72,24 @@ def estimator_inputs(estimator: Any, roles: Roles, name: str) -> list[str]:
     return [column for column in roles.columns if column not in roles.structural]
 
 
-def suggests_numbers(spec: Any, source: Source) -> bool:
-    """Whether a prediction looks like a regressor's, which helps to infer the task."""
+def suggested_task(spec: Any, source: Source, outputs: int) -> str | None:
+    """Whether a prediction looks like one of "numbers" or of "classes"."""
     if is_estimator(spec):
-        return not hasattr(spec, "classes_")
-    if isinstance(spec, Mapping):
-        return any(suggests_numbers(values, source) for values in spec.values())
-    if columns := named_columns(spec, source):
+        objective = str(getattr(spec, "params", ""))  # of a LightGBM booster
         return (
-            len(columns) == 1
-            and source.kind(require_column(columns[0], source.names, "prediction")) == "number"
+            "classes"
+            if np.size(getattr(spec, "classes_", ())) > 1 or "multiclass" in objective
+            else "numbers"
         )
-    raw = as_raw(spec, "A prediction")
-    return len(raw.columns) == 1 and raw.columns[0].dtype.is_float()
+    if isinstance(spec, Mapping):
+        return next((suggested_task(values, source, outputs) for values in spec.values()), None)
+    if columns := named_columns(spec, source):
+        kinds = [source.kind(require_column(name, source.names, "prediction")) for name in columns]
+    else:
+        kinds = [kind_of(column.dtype) for column in as_raw(spec, "A prediction").columns]
+    if len(kinds) > 1:
+        return "classes" if outputs == 1 else None
+    return "numbers" if kinds == ["number"] else None
 
 
 @dataclass(frozen=True)
@@ -99,12 +118,21 @@ def given(problem: Problem, source: Source, name: str, spec: Any, tier: Tier) ->
         {} if columns or is_estimator(spec) else (yield from _aligned(problem, source, what, spec))
     )
 
+    names = _classes_named(problem, columns)
+    by_order = is_estimator(spec) and _judged_by_order(problem, spec)
+
+    notes = (
+        "its margins stand in for probabilities, so only their order means anything",
+    ) * by_order
+
     def read(rows: Rows) -> Prediction:
         if columns:
-            return interpret(problem, rows, what, Raw(rows.frame(columns).get_columns()))
+            return interpret(problem, rows, what, Raw(rows.frame(columns).get_columns(), names))
         if arrays:
             return interpret(problem, rows, what, arrays[rows.split].take(rows))
-        raw = attempt(estimator_output, spec, rows.native(inputs), problem.task)
+        raw = attempt(
+            _order_of if by_order else estimator_output, spec, rows.native(inputs), problem.task
+        )
         if isinstance(raw, Failure):
             raise InputError(
                 f"{what} failed on the columns {listed(inputs)}: {raw.reason}. "
@@ -112,7 +140,32 @@ def given(problem: Problem, source: Source, name: str, spec: Any, tier: Tier) ->
             )
         return interpret(problem, rows, what, raw)
 
-    return Candidate(name, lambda rows: rows.once((tier, name), lambda: read(rows)), tier)
+    return Candidate(name, lambda rows: rows.once((tier, name), lambda: read(rows)), tier, notes)
+
+
+def _classes_named(problem: Problem, columns: list[str]) -> list[Any] | None:
+    """The class of each column, if they are called low and high, or p_low and p_high."""
+    labels = problem.task.column_order
+    if len(columns) < 2 or problem.settings.classes or len(problem.task.outputs) > 1:
+        return None
+    known = {spelling(label).casefold(): label for label in labels}
+    for length in range(len(columns[0])):
+        endings = [column[length:].casefold() for column in columns]
+        if sorted(endings) == sorted(known) and len({column[:length] for column in columns}) == 1:
+            return [known[ending] for ending in endings]
+    return None
+
+
+def _judged_by_order(problem: Problem, estimator: Any) -> bool:
+    """Whether a classifier without probabilities can give what the headline needs: an order."""
+    ordering = str(problem.settings.metric).casefold() in ("auc", "average_precision")
+    margins = hasattr(estimator, "decision_function") and not hasattr(estimator, "predict_proba")
+    return ordering and margins and problem.task.kind == BINARY
+
+
+def _order_of(estimator: Any, features: Any, task: Task) -> Raw:
+    high = 0.5 + np.arctan(estimator.decision_function(features)) / np.pi
+    return Raw([pl.Series(1 - high), pl.Series(high)], estimator.classes_.tolist(), by_class=True)
 
 
 def _aligned(problem: Problem, source: Source, what: str, spec: Any) -> Plan[dict[str, _Aligned]]:

@@ -31,7 +31,7 @@ from baselift.settings import QUANTILE, REGRESSION
 Columns = tuple[str, ...]
 
 _WELL_KNOWN_LABELS = 5
-_REWARD_MEDIANS = ("MAE", "WAPE", "MASE", "MAPE", "sMAPE")
+_REWARD_MEDIANS = ("MAE", "WAPE", "MASE", "MAPE", "sMAPE", "mean_absolute_error")
 _REWARD_BALANCE = ("balanced_accuracy", "F1", "MCC")
 
 
@@ -60,8 +60,12 @@ def per_group(
     """The per-group baselines, and the key of the first output."""
     roles, task = problem.roles, problem.task
     keys: list[Columns] = [(name,) for name in roles.groups]
-    if roles.series and task.kind != REGRESSION and not roles.named_groups:
-        keys.append(roles.series)
+    if not roles.named_groups:
+        keys += [
+            key
+            for key in (roles.cluster, roles.series * _lacks_own_level(problem, headline))
+            if key
+        ]
     if not keys:
         reason = "turned off" if roles.named_groups else "there is no text or id column to group by"
         journal.skip("per-group baselines", reason)
@@ -77,6 +81,10 @@ def per_group(
     if refusal := _refusal(problem, groupings[0].labels):
         journal.skip(f"group key {_named(groupings[0].columns)!r}", refusal)
         return [], ()
+    split_apart = not any(groupings[0].coverage(split) for split in problem.facts.held_out)
+    if split_apart and groupings[0].columns == roles.cluster and not roles.named_groups:
+        journal.skip("per-group baselines", "held-out clusters are all new")
+        return [], ()
     tables = yield from _tables(problem, headline, groupings)
     notes, eligible = _gates(problem, groupings, journal)
 
@@ -88,6 +96,12 @@ def per_group(
         for name, forecasts in tables.items()
     ]
     return candidates, groupings[0].columns
+
+
+def _lacks_own_level(problem: Problem, headline: Metric) -> bool:
+    """Whether the time baselines leave a series' own typical value uncovered."""
+    timed = problem.timeline is not None and problem.timeline.in_order
+    return not timed or problem.task.kind != REGRESSION or headline.name in _REWARD_MEDIANS
 
 
 def _named(columns: Columns) -> str:

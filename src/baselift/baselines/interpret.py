@@ -16,7 +16,7 @@ from baselift.data.task import Task, spelling
 from baselift.errors import InputError, listed
 from baselift.forecast import Forecast, Prediction, hard_labels
 from baselift.problem import Problem
-from baselift.settings import MULTILABEL, QUANTILE
+from baselift.settings import MULTILABEL, QUANTILE, RANKING
 
 _SUM_TOLERANCE = 0.0201  # probabilities saved with two decimals
 
@@ -57,6 +57,12 @@ def as_raw(values: Any, what: str) -> Raw:
 
 
 def estimator_output(estimator: Any, features: Any, task: Task) -> Raw:
+    if type(estimator).__name__ == "Booster" and type(estimator).__module__.startswith("xgboost"):
+        return as_raw(estimator.inplace_predict(features), "Its output")
+    grades = getattr(estimator, "classes_", ()) if task.kind == RANKING else ()
+    if grades is not None and len(grades) and hasattr(estimator, "predict_proba"):
+        # The expected relevance orders rows better than the likeliest one does.
+        return as_raw(estimator.predict_proba(features) @ np.asarray(grades, float), "Its output")
     if not (task.classifies and hasattr(estimator, "predict_proba")):
         return as_raw(estimator.predict(features), "Its output")
     chances, classes = estimator.predict_proba(features), getattr(estimator, "classes_", None)

@@ -58,7 +58,7 @@ def parse_rule(name: str, rule: Any) -> list[pl.Expr]:
                 f"The rule {name!r} is a query. Give one expression, such as age >= 50."
             )
     try:
-        return [pl.sql_expr(text) for text in texts]
+        return [pl.sql_expr(f"({text}\n)") for text in texts]  # else a stray last word is an alias
     except pl.exceptions.PolarsError as error:
         raise InputError(
             f"The rule {name!r} is not a valid SQL expression: {str(error).splitlines()[0]}. Write "
@@ -183,10 +183,14 @@ def fit_rule(problem: Problem, name: str, rule: Any) -> Plan[Candidate | Failure
             for table, key in zip(tables, keys)
         )
 
-    notes = (rule,) if isinstance(rule, str) else ()
-    return Candidate(
-        name, lambda rows: rows.once(("predicted by", name), lambda: predict(rows)), "rule", notes
-    )
+    notes, doubt = (rule,) if isinstance(rule, str) else (), None
+    if notes and "'" in rule and tables and np.count_nonzero(tables[0].size) == 1:
+        doubt = f"{what} gives one answer on every training row. Check the spelling of its text."
+
+    def remembered(rows: Rows) -> Prediction:
+        return rows.once(("predicted by", name), lambda: predict(rows))
+
+    return Candidate(name, remembered, "rule", notes, doubt=doubt)
 
 
 def _residual_quantiles(

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import NormalDist
 
 from baselift.data.facts import MIN_ROWS
@@ -13,6 +13,7 @@ from baselift.inference.intervals import Spread
 from baselift.inference.paired import Pair, spread_of
 from baselift.inference.units import Structure
 from baselift.metrics.metric import Mean
+from baselift.metrics.point import SQUARED
 from baselift.report.record import BARELY, HEALTHY, NOT_SHOWN, WORSE, Comparison, Outcome
 from baselift.settings import REGRESSION
 from baselift.text import against, number
@@ -22,7 +23,7 @@ _LEAST_EVENTS = 10
 _LEAST_UNITS = 5
 # One random walk's errors are this many times another's in about one run in thirty: against the
 # best of many baselines, picked in hindsight, and against a single rival.
-_CHANCE_LIFT = {True: 3.0, False: 4.0}
+_CHANCE_LIFT = {True: 2.8, False: 4.0}
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,7 @@ def compare(pair: Pair, structure: Structure, perfect: float, choices: int = 1) 
     lift, skill = _ratio(perfect - rival, perfect - model), _ratio(model - rival, perfect - rival)
     lift = lift if lift is None or lift >= 0 else None
     evidence = yield from _evidence(pair, structure, perfect, ALPHA / choices)
+    evidence = _no_rescue_by_outliers(pair, evidence, perfect)
     outcome: Outcome = "inconclusive"
     if evidence.interval:
         rounding = 1e-12 * max(abs(model), abs(rival))
@@ -67,6 +69,28 @@ def compare(pair: Pair, structure: Structure, perfect: float, choices: int = 1) 
         method=method,
         standard_error=float(spread.variance) ** 0.5 if spread else None,
         degrees_of_freedom=float(spread.df) if spread else None,
+    )
+
+
+def _no_rescue_by_outliers(pair: Pair, evidence: _Evidence, perfect: float) -> _Evidence:
+    """Wild errors inflate the variance, which must not save the model that made them.
+
+    By Markov's inequality, a mean loss is 40 times its expectation in at most 2.5% of runs.
+    """
+    metric = pair.metric
+    if (
+        evidence.interval is None
+        or evidence.interval[1] < 0
+        or not isinstance(metric.statistic, Mean)
+    ):
+        return evidence
+    root = 0.5 if metric.statistic is SQUARED else 1
+    model, rival = (metric.sign * (perfect - value) for value in pair.values)
+    ceiling = rival * 2**root - model * (ALPHA / 2) ** root  # with room for the rival's own luck
+    return (
+        replace(evidence, interval=(evidence.interval[0], ceiling))
+        if ceiling < 0 < model
+        else evidence
     )
 
 
@@ -106,15 +130,17 @@ def _evidence(pair: Pair, structure: Structure, perfect: float, alpha: float) ->
     first = structure.axes[0]
     method = f"{'paired t' if by_row else 'paired jackknife'} over {units}"
     if first.kind == "time":
-        return _over_time(pair, spread, perfect, alpha, method)
+        return _over_time(pair, spread, perfect, alpha, method, 1 if first.crowded else 2)
     too_few = spread.df < (_LEAST_UNITS - 1 if first.kind == "rows" else 1) or first.count < 3
     if too_few or not math.isfinite(spread.variance):
         return _Evidence(None, obstacle=f"its {units} are too few or too uneven for an interval")
     return _Evidence(spread.interval(pair.difference, alpha), method, spread=spread)
 
 
-def _over_time(pair: Pair, spread: Spread, perfect: float, alpha: float, method: str) -> _Evidence:
-    usual = spread.interval(pair.difference, alpha) if spread.df >= 2 else None
+def _over_time(
+    pair: Pair, spread: Spread, perfect: float, alpha: float, method: str, least_df: int
+) -> _Evidence:
+    usual = spread.interval(pair.difference, alpha) if spread.df >= least_df else None
     if usual and (usual[0] > 0 or usual[1] < 0 or not spread.persistent):
         return _Evidence(usual, method, spread=spread)
     if pair.difference == 0 == spread.variance:
@@ -146,7 +172,8 @@ def _reason(
     scores = f"on {pair.split}: {pair.metric.name} {against(*pair.values)}"
     if barely:
         least = pair.problem.settings.best_model_min_lift
-        return f"{model} beats {rival} {scores}, but its lift of {lift:.3f} is under {least:g}."
+        shown = math.floor((lift or 0) * 1000) / 1000  # never rounded up to the limit
+        return f"{model} beats {rival} {scores}, but its lift of {shown:.3f} is under {least:g}."
     if outcome != "inconclusive":
         return f"{model} {'beats' if outcome == 'better' else 'is worse than'} {rival} {scores}."
     start = f"{model} is not shown to beat {rival} {scores}."

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from baselift.report.record import BARELY, Comparison, Gate
 from baselift.settings import Settings
 from baselift.text import number
@@ -13,33 +11,27 @@ def check_gate(
     settings: Settings,
     verdict: Comparison | None,
     comparisons: list[Comparison],
-    candidates: dict[str, dict[str, Any]],
+    doubts: dict[str, str],
 ) -> Gate | None:
+    """`doubts` says, for a tier, why a rival may be missing from it."""
     if verdict is None:
         return None
     against = {c.tier: c for c in comparisons if c.model == verdict.model}
     checks = []
     for tier in dict.fromkeys([*settings.must_beat, *settings.must_not_trail]):
-        members = {name: about for name, about in candidates.items() if about["tier"] == tier}
         strict = tier in settings.must_beat
         if tier in against:
             margin = settings.margins.get(tier, 0.0)
             result, reason = (_must_beat if strict else _must_not_trail)(against[tier], margin)
-        elif members or (strict and tier != "rule"):  # having no rule is no fault
+        elif tier in doubts or (strict and tier != "rule"):  # having no rule is no fault
             result, reason = (
                 "inconclusive",
                 f"The {tier} tier has no member with a score to compare.",
             )
         else:
             continue
-        failed = [
-            name for name, about in members.items() if about["failure"] and not about["eligible"]
-        ]
-        if failed and result != "failed":
-            result, reason = (
-                "inconclusive",
-                f"{failed[0]} failed to run: {members[failed[0]]['failure']}",
-            )
+        if tier in doubts and result != "failed":
+            result, reason = "inconclusive", doubts[tier]
         checks.append({"tier": tier, "result": result, "reason": reason})
     results = {check["result"] for check in checks}
     if "failed" in results:

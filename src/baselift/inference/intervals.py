@@ -60,12 +60,13 @@ def of_clusters(residuals: Array, mass: Array) -> Spread:
     return Spread(variance, 1 / float(np.square(share).sum()) - 1, skew)
 
 
-def of_series(residuals: Array, stamps: int, least_terms: int = 1) -> Spread:
+def of_series(residuals: Array, stamps: int, cross_sections: bool) -> Spread:
     """The variance from the slowest cosine waves; the fewer, the more the residuals persist."""
     count = len(residuals)
     usual = min(0.4 * stamps ** (2 / 3), count / 3)
     allowed = _effective_points(residuals) / 4
-    terms = int(np.clip(min(usual, allowed), least_terms, count - 1))
+    # A few months of many customers say more than a few points of one series do.
+    terms = min(max(int(min(usual, allowed)), 2 if cross_sections else 1), count - 1)
     # A cosine transform, as the Fourier transform of the sequence and its mirror image.
     waves = np.abs(np.fft.rfft(np.concatenate([residuals, residuals[::-1]]))[1 : terms + 1])
     return Spread(float(np.square(waves).mean()) / 2, terms, persistent=allowed < usual)
@@ -81,8 +82,10 @@ def _effective_points(residuals: Array) -> float:
             continue
         correlation = float((sums[1:] * sums[:-1]).sum()) / squares
         if correlation > 1.4 / blocks**0.5:  # less may well be chance
+            # Among 16 blocks, chance alone gives a moderate one too often to forbid an interval.
+            least = 8 if blocks == 16 < len(residuals) and correlation < 0.6 else 0
             correlation = min(correlation + (1 + 3 * correlation) / blocks, 1)  # its known bias
-            points = min(points, blocks * (1 - correlation) / (1 + correlation))
+            points = min(points, max(blocks * (1 - correlation) / (1 + correlation), least))
     return points
 
 

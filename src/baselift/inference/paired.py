@@ -122,7 +122,7 @@ def _from_rows(pair: Pair, structure: Structure) -> Plan[Spread | Failure]:
 
 def _combined(rows: Spread, axes: list[Axis], sums: list[Array]) -> Spread:
     spreads = [
-        intervals.of_series(table[0], axis.stamps, least_terms=len(axes))
+        intervals.of_series(table[0], axis.stamps, axis.crowded or len(axes) > 1)
         if axis.kind == "time"
         else intervals.of_clusters(*table)
         for axis, table in zip(axes, sums)

@@ -20,6 +20,7 @@ from baselift.settings import RANKING
 LEAST_GROUPS = 20  # for a group key to stand in for `cluster`
 LEAST_SERIES = 10  # fewer are the series of interest, not a sample of series
 TIME_BINS = 1024
+_CROWD = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +32,7 @@ class Axis:
     codes: Callable[[Rows], Array]
     description: str
     stamps: int = 0  # how many distinct stamps the bins of time hold
+    crowded: bool = False  # each stamp is a cross-section of many rows
 
     def units(self, rows: Rows) -> Units:
         return rows.once(self, lambda: Units(self.codes(rows), self.count))
@@ -42,7 +44,7 @@ class Axis:
         number = np.arange(self.count)
         block = number * most // self.count if self.kind == "time" else number % most
         codes = lambda rows: pick(block, self.units(rows).codes)  # noqa: E731
-        return Axis(self.kind, most, codes, self.description, self.stamps)
+        return Axis(self.kind, most, codes, self.description, self.stamps, self.crowded)
 
 
 @dataclass(frozen=True)
@@ -70,7 +72,7 @@ def scored_weight(rows: Rows) -> Array | None:
 
 def find_structure(problem: Problem, split: str, group_key: tuple[str, ...]) -> Plan[Structure]:
     roles = problem.roles
-    timed = problem.timeline is not None and problem.task.kind != RANKING
+    timed = problem.timeline is not None
     cluster, time = yield from together(
         [
             _clusters(problem, split, group_key, timed),
@@ -137,15 +139,21 @@ def _time(problem: Problem, split: str) -> Plan[Axis]:
     assert problem.timeline is not None
     calendar = problem.timeline.calendar
     size = len(calendar.stamps)
-    present = (
-        yield from scan(on_rows(split, lambda rows: tally(calendar.stamps_of(rows), size)))
-    ) > 0
+
+    def stamps(rows: Rows) -> Array:
+        """A query is as late as its latest row."""
+        if rows.task.kind != RANKING:
+            return calendar.stamps_of(rows)
+        queries = queries_of(rows)
+        return np.maximum.reduceat(calendar.stamps_of(rows)[queries.order], queries.starts)
+
+    present = yield from scan(on_rows(split, lambda rows: tally(stamps(rows), size)))
     seen = np.flatnonzero(present)
-    count = min(len(seen), TIME_BINS)
+    count, crowded = min(len(seen), TIME_BINS), bool(present.sum() >= _CROWD * len(seen))
     bins = np.zeros(size, dtype=np.int64)
     bins[seen] = np.arange(len(seen)) * count // len(seen)
 
     def codes(rows: Rows) -> Array:
-        return pick(bins, calendar.stamps_of(rows))
+        return pick(bins, stamps(rows))
 
-    return Axis("time", count, codes, f"{len(seen):,} time steps", len(seen))
+    return Axis("time", count, codes, f"{len(seen):,} time steps", len(seen), crowded)

@@ -155,6 +155,11 @@ class _Judge:
             ]
         )
         winners = [name for name in scored if found[name, "trivial"].outcome == "better"]
+        timeline = self.problem.timeline
+        if timeline and timeline.disorder and self.problem.settings.horizon:
+            for name in winners:
+                cause = f"{name} cannot be judged as a forecast, because {timeline.disorder}"
+                found[name, "trivial"] = _withdrawn(found[name, "trivial"], cause)
         if winners and self._horizon_in_doubt():
             one_step = yield from self._best_one_step(floor)
             checks = {
@@ -227,6 +232,11 @@ def _ask_for_horizon(comparison: Comparison, one_step: Entrant, check: Compariso
         f"beat {one_step.name} one step ahead ({check.metric} {score}), and it may have used lags. "
         "Set `horizon` to how many steps ahead it forecasts, or to 'split'."
     )
+    return _withdrawn(comparison, reason)
+
+
+def _withdrawn(comparison: Comparison, reason: str) -> Comparison:
+    """A win over rivals that were not the right ones."""
     return replace(
         comparison,
         outcome="inconclusive",

@@ -39,7 +39,11 @@ def rmse(totals: Array, problem: Problem) -> Array:
 
 
 def _normalized_rmse(totals: Array, problem: Problem) -> Array:
-    spread = [np.nan if m.constant else m.deviation for m in problem.facts.train.moments]
+    splits = (
+        problem.facts.splits.values()
+    )  # train first; an output constant there needs another scale
+    by_output = zip(*(facts.moments for facts in splits))
+    spread = [next((m.deviation for m in moments if not m.constant), 1.0) for moments in by_output]
     return rmse(totals, problem) / spread
 
 

@@ -121,7 +121,8 @@ def choose_metrics(problem: Problem, label_only: list[str]) -> tuple[list[Metric
     if task.kind == REGRESSION and len(task.outputs) > 1:
         defaults = ["normalized_RMSE"]
     headline = settings.metric
-    if headline is None and label_only:
+    # Only a model moves the headline: adding `previous` must not change what the others face.
+    if headline is None and set(label_only) & set(settings.predictions):
         headline = "balanced_accuracy"
         note = (
             f"{label_only[0]!r} gives labels, not probabilities, so the headline is "

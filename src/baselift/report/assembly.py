@@ -60,6 +60,7 @@ def assemble(
             "failure": failure.reason,
         }
     _warn_of_failures(candidates, journal)
+    doubts = _doubts(problem, board, candidates, findings.judged_on, journal)
     _note_decisions(problem, journal)
     _note_approximations(problem, board, journal)
     strongest = findings.strongest
@@ -101,7 +102,7 @@ def assemble(
         primary_metric=f"{findings.chosen_on}_{board.headline.name}",
         verdict=findings.verdict,
         comparisons=findings.comparisons,
-        gate=check_gate(settings, findings.verdict, findings.comparisons, candidates),
+        gate=check_gate(settings, findings.verdict, findings.comparisons, doubts),
         ts_period_used=next((p for p in periods if p and p in detected.get("used", ())), None),
         notes=journal.notes,
         warnings=journal.warnings,
@@ -142,6 +143,29 @@ def _warn_of_failures(candidates: dict[str, dict[str, Any]], journal: Journal) -
             by_reason.setdefault(about["failure"], []).append(name)
     for reason, names in by_reason.items():
         journal.warn("PARTIAL_FAILURE", f"{', '.join(names)} failed: {reason}")
+
+
+def _doubts(
+    problem: Problem,
+    board: Scoreboard,
+    candidates: dict[str, dict[str, Any]],
+    split: str,
+    journal: Journal,
+) -> dict[str, str]:
+    """For each tier that may lack a rival, why. A gate never passes for want of one."""
+    doubts: dict[str, str] = {}
+    if problem.timeline and problem.timeline.disorder and not problem.roles.query:
+        doubts["trivial"] = f"The time baselines did not run: {problem.timeline.disorder}"
+    for candidate in board.candidates:
+        if candidate.doubt:
+            journal.warn("RULE_NEVER_VARIES", candidate.doubt)
+            doubts[candidate.tier] = candidate.doubt
+        if candidate.tier != "trivial" and not math.isfinite(board.value(candidate, split)):
+            doubts[candidate.tier] = f"{candidate.name} has no {board.headline.name} on {split}."
+    for name, about in candidates.items():
+        if about["failure"] and not about["eligible"]:
+            doubts[about["tier"]] = f"{name} failed to run: {about['failure']}"
+    return doubts
 
 
 def _note_decisions(problem: Problem, journal: Journal) -> None:

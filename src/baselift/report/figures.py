@@ -20,7 +20,6 @@ from baselift.problem import Journal, Problem
 from baselift.settings import QUANTILE, RANKING
 
 _STAMPS, _POINTS, _CLASSES, _RANKS, _CUT_OFFS = 240, 200, 12, 10, 100
-ACTUAL = "actual"
 
 
 def gather_figures(

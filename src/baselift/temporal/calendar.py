@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from baselift.arrays import Array, pick, run_starts, tally
+from baselift.arrays import Array, pick, run_starts
 from baselift.data.chunks import Chunk
 from baselift.data.files.options import DateOrder
 from baselift.data.keys import Keyed
@@ -15,11 +15,20 @@ from baselift.engines.plan import Plan, scan
 from baselift.errors import InputError
 from baselift.memo import Memo, memoised
 from baselift.temporal.stamps import DAY, SECOND, Notation, time_key
+from baselift.temporal.steps import (
+    HOUR,
+    MINUTE,
+    MONTH,
+    WEEK,
+    SeriesStamps,
+    find_step,
+    usual_periods,
+    wall_ticks,
+    without_closures,
+)
 
-MINUTE, HOUR, WEEK, MONTH = 60 * SECOND, 3600 * SECOND, 7 * DAY, DAY * 30.436875
 _UNITS = {"year": 12 * MONTH, "month": MONTH, "week": WEEK, "day": DAY, "hour": HOUR}
 _UNITS |= {"minute": MINUTE, "second": SECOND, "microsecond": 1}
-_ROUND_STEPS = (SECOND, *(n * MINUTE for n in (1, 5, 10, 15, 30)), HOUR, DAY, WEEK)
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,7 +109,7 @@ class Calendar(Memo):
 def find_calendar(
     column: str, date_order: DateOrder | None, series: tuple[str, ...] = ()
 ) -> Plan[Calendar]:
-    def count(chunk: Chunk) -> Keyed:
+    def count(chunk: Chunk) -> tuple[Keyed, SeriesStamps | None]:
         key = time_key(chunk, column, date_order)
         if key.levels.has_nulls():
             where = chunk.where(int(key.codes.argmax()))
@@ -108,81 +117,34 @@ def find_calendar(
                 f"The time {column!r} is missing in {where}. Fill it in, or drop the row."
             )
         table = Keyed.sums(key, None)
-        return table.keep(table.values[0] > 0)
+        few = SeriesStamps.of(chunk.key(*series), key) if series else None
+        return table.keep(table.values[0] > 0), few
 
-    table = yield from scan(count)
+    table, few = yield from scan(count)
     notation = Notation.of(table.levels)
     stamps, rows = notation.read(table.levels).to_numpy(), table.values[0]
     gaps = np.diff(stamps)
-    regular = not len(gaps) or gaps.min() == gaps.max() > 0
+    regular = bool(not len(gaps) or gaps.min() == gaps.max() > 0)
     if not regular and not gaps.all():  # stamps that differ by less than a microsecond
         starts = run_starts(stamps)
         stamps, rows = stamps[starts], np.add.reduceat(rows, starts)
         gaps = np.diff(stamps)
-    step = _step(gaps[:8] if regular else gaps, notation.dated)
+    raw = table.levels.to_physical().to_numpy()
+    own = [np.searchsorted(raw, found) for found in few.by_hash.values()] if few else []
+    within = np.concatenate([gaps[:0], *(np.diff(pick(stamps, numbers)) for numbers in own)])
+    step = find_step(gaps[:8] if regular else gaps, within, notation.dated)
+    regular = bool(regular and (not len(gaps) or step == gaps[0]))
     wall = notation.wall_clock(stamps)
-    if plain := bool(regular and notation.zone is None):
-        ticks = np.arange(len(stamps))
-    else:
-        ticks = np.floor((wall - wall[0]) / step + 0.5).astype(np.int64)
-        ticks -= ticks.min()
+    plain = regular and notation.zone is None
+    ticks = np.arange(len(stamps)) if plain else wall_ticks(wall, step, notation.dated)
     per_day, per_week, open_steps = DAY / step, 7, {}
     if notation.dated and not regular and per_day % 1 == 0:
         midnight = int(wall[0] % DAY // step)
-        open_ticks, slots, per_week = _open_steps(ticks + midnight, int(per_day))
+        open_ticks, slots, per_week = without_closures(ticks + midnight, int(per_day))
         if slots < per_day or per_week < 7:
             open_steps = {int(per_day): slots, 7 * int(per_day): slots * per_week}
             ticks, per_day = open_ticks, slots
-    periods = _usual_periods(step, per_day, per_week) if notation.dated else ()
+    periods = usual_periods(step, per_day, per_week) if notation.dated else ()
     return Calendar(
         column, date_order, notation, stamps, rows, ticks, plain, step, periods, open_steps
-    )
-
-
-def _step(gaps: Array, dated: bool) -> float:
-    """The median gap, or the calendar unit that it is close to."""
-    if not len(gaps):
-        return 1
-    gap = int(np.partition(gaps, (len(gaps) - 1) // 2)[(len(gaps) - 1) // 2])
-    if not dated or (len(gaps) > 4 and not (gaps[:1000] % gap).any()):
-        return gap
-    months = round(gap / MONTH) or 0.5
-    if abs(gap - months * MONTH) <= (3 * DAY if months >= 1 else 0.9 * DAY):
-        return months * MONTH
-    return next((step for step in _ROUND_STEPS if abs(gap - step) <= 0.05 * step), gap)
-
-
-def _open_steps(ticks: Array, per_day: int) -> tuple[Array, int, int]:
-    """Ticks without the times and weekdays that never occur; open steps a day; days a week."""
-
-    def opening(cycle: Array, slot: Array, size: int) -> Array:
-        cycles = len(run_starts(cycle))
-        seen = tally(slot, size) > 0
-        # With few cycles, or sparse ones, an absent slot is more likely a gap than a closure.
-        return (
-            seen if cycles >= 3 and len(slot) >= 0.5 * cycles * seen.sum() else np.ones(size, bool)
-        )
-
-    if per_day > 86_400:
-        return ticks, per_day, 7
-    day, slot = np.divmod(ticks, per_day)
-    slots = opening(day, slot, per_day)
-    weekdays = opening(*np.divmod(day[run_starts(day)], 7), 7)
-    open_day = day // 7 * weekdays.sum() + (np.cumsum(weekdays) - 1)[day % 7]
-    return (
-        open_day * slots.sum() + (np.cumsum(slots) - 1)[slot],
-        int(slots.sum()),
-        int(weekdays.sum()),
-    )
-
-
-def _usual_periods(step: float, per_day: float, per_week: int) -> tuple[int, ...]:
-    if step == DAY:
-        periods: list[float] = [per_week, round(30 * per_week / 7), round(365 * per_week / 7)]
-    elif step < DAY:
-        periods = [MINUTE / step, HOUR / step if step <= MINUTE else 0, per_day, per_day * per_week]
-    else:
-        periods = [364 * DAY / step if step % WEEK == 0 else round(12 * MONTH / step, 6)]
-    return tuple(
-        dict.fromkeys(int(period) for period in periods if period >= 2 and period % 1 == 0)
     )

@@ -15,6 +15,16 @@ from baselift.errors import InputError
 SECOND = 1_000_000
 DAY = 86_400 * SECOND
 _EPOCH_SECONDS = (1e8, 4.2e9)  # 1973 to 2103
+# Integers that begin with a year: what the year is multiplied by, a format and its padding.
+_DIGITS = {
+    "second": (10**10, "%Y%m%d%H%M%S+"),
+    "minute": (10**8, "%Y%m%d%H%M+"),
+    "hour": (10**6, "%Y%m%d%H%M+00"),
+    "day": (10**4, "%Y%m%d+"),
+    "month": (100, "%Y%m%d+01"),
+    "week": (100, "%G%V%u+1"),
+    "quarter": (10, "%Y%m%d+01"),
+}
 
 
 def time_key(chunk: Chunk, name: str, date_order: DateOrder | None) -> Key:
@@ -58,9 +68,10 @@ class Notation:
         if isinstance(levels.dtype, pl.Datetime):
             return cls(True, levels.dtype.time_zone)
         low, high = levels[0], levels[-1]
-        for digits, size in (("%Y%m%d", 10**4), ("%Y%m", 10**2)):
-            written = cls(True, digits=digits)
-            if low >= 1900 * size and high < 2200 * size and not written.read(levels).has_nulls():
+        for digits, (size, _) in _DIGITS.items():
+            written, enough = cls(True, digits=digits), size > 100 or high // size > low // size
+            plausible = enough and low >= 1900 * size and high < 2200 * size
+            if plausible and not written.read(levels).has_nulls():
                 return written
         for per_second in (1, 10**3, 10**6, 10**9):
             if _EPOCH_SECONDS[0] <= low / per_second and high / per_second <= _EPOCH_SECONDS[1]:
@@ -75,8 +86,11 @@ class Notation:
                 )
             return levels.to_physical()
         if self.digits:
-            text = levels.cast(pl.String) + ("01" if self.digits == "%Y%m" else "")
-            return text.str.to_date("%Y%m%d", strict=False).cast(pl.Datetime("us")).to_physical()
+            if self.digits == "quarter":
+                levels = levels // 10 * 100 + levels % 10 * 3 - 2
+            pattern, padding = _DIGITS[self.digits][1].split("+")
+            text = levels.cast(pl.String) + padding
+            return text.str.to_datetime(pattern, time_unit="us", strict=False).to_physical()
         return levels * int(self.scale) if self.scale >= 1 else levels // round(1 / self.scale)
 
     def wall_clock(self, instants: Array) -> Array:

@@ -78,6 +78,7 @@ _WARNINGS = {
     "PARTIAL_FAILURE": "Something failed to run",
     "POSSIBLE_LEAK": "The answer may have leaked into the inputs",
     "RULE_BEATS_MODEL": "A rule scores better than the model",
+    "RULE_NEVER_VARIES": "A rule gives the same answer for every row",
     "SPLIT_OVERLAP": "Held-out rows repeat training rows",
     "SPLITS_NOT_IN_TIME_ORDER": "The splits are not in time order",
     "TS_BEATS_TREES": "A naive forecast scores better than the model",
