@@ -1,50 +1,43 @@
-"""Two ways in which held-out scores flatter: a column gives the target, or rows were copied."""
+"""Whether a column gives the target away.
+
+Whatever is learnt on train must hold on held-out rows, which chance does not.
+"""
 
 from __future__ import annotations
 
-import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import partial, reduce
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
 
-from baselift.arrays import Array, run_starts, scramble, tally
+from baselift.arrays import Array, run_starts, tally
 from baselift.baselines.features import Encoder
-from baselift.data.chunks import kind_of
 from baselift.data.rows import Part, Rows, on_rows
 from baselift.data.sampling import thinned
 from baselift.data.splits import TRAIN
 from baselift.engines.plan import Plan, scan, together
 from baselift.errors import listed
+from baselift.inference.overlap import SAMPLE_CELLS, Sample, collisions, find_overlap, read_sample
 from baselift.problem import Problem
 
 if TYPE_CHECKING:
     from baselift.preparation import Prepared
 
-_SAMPLE_CELLS, _SAMPLE_ROWS = 200_000, (1_000, 10_000)
+_SAMPLE_ROWS = (1_000, 10_000)
 _MOST_OUTPUTS = 20
 _LEAST_ROWS = 10  # that differ from the commonest value of the target
 _MOST_TERMS = 5
 # How much of the target's variation a leak leaves unexplained. Honest columns come closer than
 # one expects: a flight's distance leaves 2% of its time in the air.
 _LEFT_BY_COLUMN, _LEFT_BY_FORMULA, _LEFT_OF_CLASSES = 2e-3, 1e-5, 0.05
-_LEAST_COPIES, _LEAST_COPIED_SHARE = 5, 0.01
-_MOST_COMPARED_COLUMNS = 40
 
 
 def check_leaks(prepared: Prepared) -> None:
     """Add POSSIBLE_LEAK and SPLIT_OVERLAP to the journal, where they apply."""
     for token, message in prepared.run("looking for leaks", _alarms(prepared.problem)):
         prepared.journal.warn(token, message)
-
-
-@dataclass(frozen=True)
-class _Sample:
-    frame: pl.DataFrame
-    y: Array  # (outputs, rows)
 
 
 def _alarms(problem: Problem) -> Plan[list[tuple[str, str]]]:
@@ -57,30 +50,25 @@ def _alarms(problem: Problem) -> Plan[list[tuple[str, str]]]:
         return []
     with np.errstate(all="ignore"):
         leak = _leak(problem, train, held_out, steps)
-    overlap = yield from _overlap(problem, train, held_out)
+    overlap = yield from find_overlap(problem, train, held_out)
     found = (("POSSIBLE_LEAK", leak), ("SPLIT_OVERLAP", overlap))
     return [(token, message) for token, message in found if message]
 
 
-def _read(problem: Problem, rows: Rows) -> _Sample:
-    y = np.stack([rows.y(k) for k in range(len(problem.task.outputs))])
-    return _Sample(rows.frame(problem.roles.features), y)
-
-
-def _sample(problem: Problem, splits: Sequence[str]) -> Plan[_Sample | None]:
-    size = np.clip(_SAMPLE_CELLS // len(problem.roles.features), *_SAMPLE_ROWS)
+def _sample(problem: Problem, splits: Sequence[str]) -> Plan[Sample | None]:
+    size = np.clip(SAMPLE_CELLS // len(problem.roles.features), *_SAMPLE_ROWS)
     share = size / sum(problem.facts.splits[split].n for split in splits)
 
-    def piece(rows: Rows) -> list[tuple[_Sample, Array]]:
+    def piece(rows: Rows) -> list[tuple[Sample, Array]]:
         rows = thinned(rows, share, problem.settings.random_state)
-        return [(_read(problem, rows), rows.positions())] if rows.n else []
+        return [(read_sample(problem, rows), rows.positions())] if rows.n else []
 
     found = yield from together(scan(on_rows(split, piece)) for split in splits)
     if not (pieces := [entry for entries in found for entry in entries]):
         return None
     order = np.argsort(np.concatenate([positions for _, positions in pieces]))
     frame = pl.concat([sample.frame for sample, _ in pieces], how="vertical_relaxed")
-    return _Sample(frame[order], np.concatenate([s.y for s, _ in pieces], axis=1)[:, order])
+    return Sample(frame[order], np.concatenate([s.y for s, _ in pieces], axis=1)[:, order])
 
 
 def _steps(problem: Problem) -> Plan[Array | None]:
@@ -101,10 +89,7 @@ def _steps(problem: Problem) -> Plan[Array | None]:
     return totals[1:] / totals[0] if totals is not None and totals[0] else None
 
 
-# POSSIBLE_LEAK. Whatever is learnt on train must hold on held-out rows, which chance does not.
-
-
-def _leak(problem: Problem, train: _Sample, held_out: _Sample, steps: Array | None) -> str | None:
+def _leak(problem: Problem, train: Sample, held_out: Sample, steps: Array | None) -> str | None:
     task = problem.task
     encoder = replace(Encoder.fit(train.frame, most_levels=train.frame.height), times=())
     names = encoder.sources
@@ -122,7 +107,7 @@ def _leak(problem: Problem, train: _Sample, held_out: _Sample, steps: Array | No
             continue
         ease = _ease(problem, truth, steps, k)
         if task.classifies:
-            most = _LEFT_OF_CLASSES * ease * (1 - _collisions(truth))
+            most = _LEFT_OF_CLASSES * ease * (1 - collisions(truth))
             alone = [n for n, c in columns.items() if np.mean(c.label(y) != truth) <= most]
         else:
             ranks, most = _Ranks(truth), _LEFT_BY_COLUMN * ease
@@ -145,17 +130,12 @@ def _off_mode(values: Array) -> int:
     return len(values) - int(np.unique(values, return_counts=True)[1].max())
 
 
-def _collisions(values: Array) -> float:
-    """The chance that two rows hold the same value."""
-    return float(np.sum((np.unique(values, return_counts=True)[1] / len(values)) ** 2))
-
-
 def _ease(problem: Problem, truth: Array, steps: Array | None, output: int) -> float:
     """What the last known value leaves unexplained. A lag is no leak, so a leak must do better."""
     if steps is None:
         return 1.0
     if problem.task.classifies and not problem.task.two_class:
-        return min(1.0, steps.sum() / (2 * (1 - _collisions(truth))))
+        return min(1.0, steps.sum() / (2 * (1 - collisions(truth))))
     return min(1.0, steps[output] / (2 * truth.var()))
 
 
@@ -247,108 +227,3 @@ def _likeliest_terms(seen: Array, y: Array) -> Iterator[list[int]]:
         if not gains.any():
             return
         terms = [*terms, int(gains.argmax())]
-
-
-# SPLIT_OVERLAP. A row's hash is the sum of its cells' hashes, so a cell can be taken out again.
-
-
-def _overlap(problem: Problem, train: _Sample, held_out: _Sample) -> Plan[str | None]:
-    own, new = (_hashes(sample) for sample in (train, held_out))
-    probes = np.concatenate([own, new], axis=1)
-    counts = yield from scan(on_rows(TRAIN, partial(_count_twins, problem, probes)))
-    own_twins, (alike, twins) = counts[1, : own.shape[1]] > 1, counts[:, own.shape[1] :]
-    # A row that is common, such as one of zeros, is one piece of evidence and not many.
-    first, own_first = (np.unique(hashes[1], return_index=True)[1] for hashes in (new, own))
-    copies = first[twins[first] > 0]
-    if len(copies) < max(_LEAST_COPIES, _LEAST_COPIED_SHARE * len(first)):
-        return None
-    # Chance repeats training rows among themselves as often as it repeats them in held-out rows.
-    share, by_chance = np.mean(twins > 0), (own_twins.sum() + 3) / len(own_twins)
-    expected = by_chance * len(first)
-    beyond_chance = len(copies) > 3 * expected + 3 * math.sqrt(expected)
-    # But rows that were copied before the split repeat within train too, and need other signs.
-    if (
-        not beyond_chance
-        and _same_targets(own, new[:, first], alike[first], twins[first])
-        and _identifying(problem, train, own_first)
-    ):
-        repeated = _Sample(held_out.frame[copies], held_out.y[:, copies])
-        near = yield from scan(on_rows(TRAIN, partial(_count_near, problem, repeated)))
-        beyond_chance = np.mean(near > 0) < 0.5
-    if not beyond_chance:
-        return None
-    return (
-        f"About {share:.0%} of the held-out rows repeat a training row in every feature and in "
-        "the target, which is more than chance explains. Scores on them measure memory: remove "
-        "the copies, or keep them on one side of the split."
-    )
-
-
-def _cell_hashes(column: pl.Series, place: int) -> Array:
-    """The same in every partition, whichever type the column has there."""
-    kind = kind_of(column.dtype)
-    if kind in ("integer", "number", "flag"):
-        column = column.cast(pl.Float64).fill_nan(None)
-    elif kind == "text":
-        column = column.cast(pl.String)
-    elif kind == "other":
-        return np.zeros(len(column), dtype=np.uint64)
-    return scramble(column.hash(0).to_numpy(), place)
-
-
-def _summed(columns: Iterable[pl.Series], first_place: int) -> Array:
-    cells = (_cell_hashes(column, place) for place, column in enumerate(columns, first_place))
-    return reduce(np.add, cells)
-
-
-def _hashes(sample: _Sample) -> Array:
-    """For each row, a hash of its features, and one of its features and targets."""
-    features = _summed(sample.frame.iter_columns(), 0)
-    return np.stack([features, features + _summed(map(pl.Series, sample.y), sample.frame.width)])
-
-
-def _occurrences(probes: Array, among: Array) -> Array:
-    among = np.sort(among)
-    return np.searchsorted(among, probes, "right") - np.searchsorted(among, probes, "left")
-
-
-def _blocks(problem: Problem, rows: Rows) -> Iterator[_Sample]:
-    """A few rows at a time, so that the table is never copied."""
-    size = 10 * _SAMPLE_CELLS // len(problem.roles.features) + 1000
-    for start in range(0, rows.n, size):
-        yield _read(problem, rows.subset(np.arange(start, min(start + size, rows.n))))
-
-
-def _count_twins(problem: Problem, probes: Array, rows: Rows) -> Any:
-    return sum(
-        np.stack(list(map(_occurrences, probes, _hashes(block))))
-        for block in _blocks(problem, rows)
-    )
-
-
-def _count_near(problem: Problem, probes: _Sample, rows: Rows) -> Array:
-    """Training rows that differ in just one feature. Chance makes more of those than of twins."""
-    wanted, near = _hashes(probes)[0], np.zeros(probes.frame.height)
-    for block in _blocks(problem, rows):
-        hashes = _hashes(block)[0]
-        same = _occurrences(wanted, hashes)
-        for place, name in enumerate(block.frame.columns[:_MOST_COMPARED_COLUMNS]):
-            own, theirs = (_cell_hashes(s.frame[name], place) for s in (probes, block))
-            near += _occurrences(wanted - own, hashes - theirs) - same
-    return near
-
-
-def _identifying(problem: Problem, train: _Sample, distinct: Array) -> bool:
-    """Whether the features have so many values that two rows would hardly ever agree in all."""
-    chance = math.prod(
-        _collisions(_cell_hashes(column, 0)) for column in train.frame[distinct].iter_columns()
-    )
-    return chance * problem.facts.train.n < 0.01
-
-
-def _same_targets(own: Array, new: Array, alike: Array, twins: Array) -> bool:
-    """Whether rows with the same features share their target far more often than any two do."""
-    usual = _occurrences(new[1] - new[0], own[1] - own[0]) / own.shape[1]
-    met = alike > 0
-    expected, differing = np.sum(1 - usual[met]), np.sum(1 - twins[met] / alike[met])
-    return bool(expected >= _LEAST_COPIES and differing <= 0.05 * expected)
