@@ -49,6 +49,7 @@ def test_init_pins_what_it_inferred():
         "split": "part",
         "positive": "left",
         "classes": ["left", "stayed"],
+        "metric": "log_loss",
     }
 
 
@@ -109,8 +110,8 @@ def test_exit_codes(capsys, more, code, summary):
         ([], "no model to check"),
         (["--pred", "good", "--period", "2026-01"], "Add --record"),
         (["--pred", "good", "--record", "h.db", "--period", "March"], "not a date"),
-        (["--pred", "good", "--record", "a.csv"], "not a baselift history"),
-        (["--pred", "good", "--record", ""], "not a baselift history"),
+        (["--pred", "good", "--record", "a.csv"], "would replace the data"),
+        (["--pred", "good", "--record", "."], "would replace the data"),
         (["--pred", "good", "--rule", "r=x >"], "not a valid SQL"),
     ],
 )
@@ -166,3 +167,69 @@ def test_the_published_rule_from_a_drafted_file(real):
     rule, payoff = "today=IsActiveMember = 0 AND Age >= 50", "payoff(tp=1000,fp=-250)"
     assert main(["init", data, "--target", "Exited", "--rule", rule, "--metric", payoff]) == 0
     assert bl.Benchmark.load("benchmark.toml").evaluate(data).data["today"]["test_payoff"] == 65250
+
+
+def test_labels_cannot_change_the_pinned_metric(capsys):
+    guess = pl.when(pl.col("good") > 0.5).then(pl.lit("left")).otherwise(pl.lit("stayed"))
+    pl.read_csv("a.csv").with_columns(guess=guess).write_csv("a.csv")
+    main(["init", "a.csv", "--target", "y"])
+    assert check("--benchmark", "benchmark.toml", "--pred", "guess") == 2
+    assert "only labels" in capsys.readouterr().err
+    assert main(["init", "a.csv", "--target", "y", "--pred", "guess", "--force"]) == 0
+    assert bl.Benchmark.load("benchmark.toml").metric == "balanced_accuracy"
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "history runs --html runs",
+        "evaluate a.csv --target y --html ./a.csv",
+        "evaluate a.csv --target y --html link.html",
+        "evaluate a.csv --target y --html b.csv",
+        "evaluate a.csv --target y --html runs",
+        "evaluate a.csv --target y --html r.html --save r.pdf",
+        "evaluate --train a.csv --test b.csv --target y --save link.html",
+        "check a.csv --benchmark b.toml --markdown b.toml",
+        "check a.csv --benchmark b.toml --junit a.csv",
+        "check a.csv --benchmark b.toml --record b.csv",
+        "check a.csv --benchmark b.toml --record new --html new",
+        "check a.csv --benchmark b.toml --markdown r.md --save r.md",
+        "init a.csv --benchmark b.toml -o b.toml --force",
+        "train targets/y/predictions.csv --targets y --out .",
+        "train a.csv --targets y --out run --html run/suite.json",
+        "train a.csv --targets y --out run --html run",
+    ],
+)
+def test_no_output_replaces_what_matters(capsys, words):
+    Path("targets/y").mkdir(parents=True)
+    write("b.csv")
+    write("targets/y/predictions.csv")
+    Path("link.html").symlink_to("a.csv")
+    Path("b.toml").write_text('target = "y"\npredictions = { m = "good" }')
+    check("--pred", "good", "--record", "runs")
+
+    def files():
+        return {path: path.read_bytes() for path in Path().rglob("*") if path.is_file()}
+
+    before = files()
+    assert main(words.split()) == 2
+    assert re.search("would replace|Cannot save", capsys.readouterr().err)
+    assert files() == before
+
+
+def test_earlier_reports_are_replaced():
+    words = ["--pred", "good", "--html", "r.html", "--junit", "r.xml", "--record", "runs.db"]
+    assert check(*words) == check(*words) == 0
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        *(f"check a.csv --{f}" for f in ("benchmark", "html", "save", "markdown", "junit")),
+        *(f"check a.csv --{f}" for f in ("record", "cache", "plot-dir", "train", "val", "test")),
+        *("evaluate", "init a.csv -o", "train a.csv --out", "history", "history h --benchmark"),
+    ],
+)
+def test_an_empty_path_is_refused(capsys, words):
+    assert main([*words.split(), ""]) == 2
+    assert "is empty" in capsys.readouterr().err

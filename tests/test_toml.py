@@ -57,7 +57,7 @@ def test_every_setting_comes_back(tmp_path):
         "quantile_alphas": [0.9, 0.1],
         "must_beat": ["simple"],
         "must_not_trail": [],
-        "margins": {"previous": 1e-9},
+        "margins": {"simple": 1e-9},
         "engine": "memory",
         "fingerprint": False,
         "cache": tmp_path / "cache",

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from baselift.benchmark import Benchmark
-from baselift.cli import evaluate, flags
+from baselift.cli import evaluate, flags, outputs
 from baselift.errors import InputError
 from baselift.output import write_text
 
@@ -20,9 +20,12 @@ if TYPE_CHECKING:
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     evaluate.add_arguments(parser)
     group = parser.add_argument_group("the gate's outputs")
-    group.add_argument("--markdown", metavar="F", help="Write a comment for a pull request.")
-    group.add_argument("--junit", metavar="F", help="Write the gate's checks as JUnit XML.")
-    group.add_argument("--record", metavar="DB", help="Add the run to this history file.")
+    for flag, metavar, purpose in (
+        ("--markdown", "F", "Write a comment for a pull request."),
+        ("--junit", "F", "Write the gate's checks as JUnit XML."),
+        ("--record", "DB", "Add the run to this history file."),
+    ):
+        group.add_argument(flag, metavar=metavar, type=flags.not_empty, help=purpose)
     group.add_argument(
         "--period", metavar="DATE", help="When the data is from, such as 2026-03. Default: now."
     )
@@ -32,6 +35,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     flags.start_logging(arguments)
+    outputs.check(arguments)
     tables, benchmark = flags.tables_from(arguments), Benchmark(**flags.settings_from(arguments))
     if not benchmark.predictions:
         raise InputError(

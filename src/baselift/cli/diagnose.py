@@ -21,15 +21,14 @@ def add_feature_arguments(parser: argparse.ArgumentParser) -> None:
         "--cat-text-cardinality-threshold",
         metavar="LEVELS",
         type=int,
-        default=300,
-        help="Text with more levels is kept from the trees. Default: 300.",
+        help="Text with more levels is kept from the trees.",
     )
 
 
 def feature_options(arguments: argparse.Namespace) -> dict[str, Any]:
     return {
         "exclude": flags.split_list(arguments.exclude),
-        "cat_text_cardinality_threshold": arguments.cat_text_cardinality_threshold,
+        **flags.given(arguments, "cat_text_cardinality_threshold"),
     }
 
 

@@ -39,18 +39,32 @@ def _is_list(annotation: Any) -> bool:
     return get_origin(annotation) in (tuple, list) or any(map(_is_list, get_args(annotation)))
 
 
+def not_empty(text: str) -> str:
+    """An unset shell variable gives empty text, which must not count as a flag left out."""
+    if not text.strip():
+        raise argparse.ArgumentTypeError("the value is empty. Give one, or leave it out")
+    return text
+
+
 def add_data_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("file", nargs="?", metavar="FILE", help="CSV, xlsx, JSON Lines or Parquet.")
+    parser.add_argument(
+        "file", nargs="?", metavar="FILE", type=not_empty, help="CSV, xlsx, JSON Lines or Parquet."
+    )
     for split in ("train", "val", "test"):
         parser.add_argument(
-            f"--{split}", metavar="FILE", help=f"The {split} rows, in place of FILE."
+            f"--{split}",
+            metavar="FILE",
+            type=not_empty,
+            help=f"The {split} rows, in place of FILE.",
         )
     parser.add_argument("-v", "--verbose", action="count", default=0, help="Log; twice for more.")
 
 
 def add_setting_arguments(parser: argparse.ArgumentParser, without: Collection[str] = ()) -> None:
     parser.usage = "%(prog)s FILE --target COLUMN [options]"
-    parser.add_argument("--benchmark", metavar="F.toml", help="Start from this file's settings.")
+    parser.add_argument(
+        "--benchmark", metavar="F.toml", type=not_empty, help="Start from this file's settings."
+    )
     parser.add_argument(
         "--allow-code", action="store_true", help="Let that file import the functions it names."
     )
@@ -69,6 +83,8 @@ def add_setting_arguments(parser: argparse.ArgumentParser, without: Collection[s
         )
         if name == "simple" or field.annotation in (bool, bool | None):
             options |= {"nargs": "?", "const": "true"}
+        if Path in get_args(field.annotation):
+            options["type"] = not_empty
         default = f" Default: {field.default}." if type(field.default) in (int, float) else ""
         group = common if name in _COMMON else files if name in FileOptions.model_fields else more
         help_text = f"{field.description}{default}".replace("%", "%%")
@@ -145,6 +161,12 @@ def settings_from(arguments: argparse.Namespace) -> dict[str, Any]:
             value = _metric(value) if name == "metric" else _columns(value)
         settings[name] = value
     return settings
+
+
+def given(arguments: argparse.Namespace, name: str) -> dict[str, Any]:
+    """The flag as a keyword, or nothing, so that the function's own default holds."""
+    value = getattr(arguments, name)
+    return {} if value is None else {name: value}
 
 
 def tables_from(arguments: argparse.Namespace) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from baselift.benchmark import Benchmark
-from baselift.cli import flags
+from baselift.cli import flags, outputs
 from baselift.errors import InputError
 from baselift.settings import BINARY, MULTICLASS, MULTILABEL, QUANTILE, RANKING, REGRESSION
 from baselift.text import printable
@@ -19,13 +19,13 @@ if TYPE_CHECKING:
     from baselift.problem import Problem
 
 _SPLIT_NAME = re.compile(r"(?i)split|fold|partition|subset|^set$")
-_METRICS: dict[str, tuple[Any, list[str]]] = {
-    REGRESSION: ("MAE", ["R2"]),
-    QUANTILE: ("pinball_mean", ["coverage"]),
-    BINARY: ({"payoff": {"tp": 1000, "fp": -250}}, ["precision", "recall"]),
-    MULTICLASS: ("balanced_accuracy", ["F1"]),
-    MULTILABEL: ("log_loss_macro", ["hamming"]),
-    RANKING: ("NDCG@10", ["MRR"]),
+_METRICS: dict[str, list[Any]] = {
+    REGRESSION: ["MAE", "R2"],
+    QUANTILE: ["coverage"],
+    BINARY: [{"payoff": {"tp": 1000, "fp": -250}}, "precision", "recall"],
+    MULTICLASS: ["balanced_accuracy", "F1"],
+    MULTILABEL: ["hamming"],
+    RANKING: ["MRR"],
 }
 
 
@@ -35,6 +35,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "-o",
         "--output",
         metavar="F.toml",
+        type=flags.not_empty,
         default="benchmark.toml",
         help="Where to write the draft. Default: %(default)s.",
     )
@@ -52,23 +53,26 @@ def run(arguments: argparse.Namespace) -> int:
     path = Path(arguments.output).expanduser()
     if path.suffix.lower() != ".toml":
         raise InputError(f"A benchmark file ends in .toml, but {path.name!r} does not. Rename it.")
+    outputs.check(arguments)
     if path.exists() and not arguments.force:
         raise InputError(f"{str(path)!r} exists. Name another with --output, or pass --force.")
     tables, draft = flags.tables_from(arguments), Benchmark(**flags.settings_from(arguments))
     check_names(draft)
-    source = open_tables(tables.pop("data"), tables, draft)
+    source = open_tables(tables["data"], {k: v for k, v in tables.items() if k != "data"}, draft)
     splits = _split_columns(source, draft) if arguments.file else []
     if len(splits) == 1:
         draft = draft.changed(split=splits[0])
     with opened(source, draft) as table:
         prepared = prepare(table, draft)
-        choose_metrics(prepared.problem, [])  # refuses a metric that does not fit the task
+        metrics, _ = choose_metrics(prepared.problem, [])  # refuses a metric of another task
     pinned = _inferred(prepared.problem)
     suggestions = _suggestions(prepared.problem, source, splits)
     draft = draft.changed(**pinned)
+    if draft.metric is None:
+        draft = draft.changed(metric=_headline(draft, prepared.problem, tables) or metrics[0].name)
     save(draft, path, suggestions, ["Lines behind a # are examples: edit them before use."])
     print(printable(f"Wrote {path}."))
-    for name in ("task", "split", "positive", "classes"):
+    for name in ("task", "split", "positive", "classes", "metric"):
         if name in draft.stated():
             print(printable(f"  {name}: {getattr(draft, name)!r}"[:200]))
     for note in (*prepared.journal.notes, *source.notices):
@@ -113,10 +117,20 @@ def _inferred(problem: Problem) -> dict[str, Any]:
     return pinned
 
 
+def _headline(draft: Benchmark, problem: Problem, tables: dict[str, Any]) -> str | None:
+    """The metric that the draft's own predictions get: for labels, it is not the usual one."""
+    from baselift.preparation import outside_predictions
+
+    if not (problem.task.classifies and outside_predictions(draft)):
+        return None
+    report = draft.changed(rules={}, simple=False, cache=None, plot_dir=None).evaluate(**tables)
+    return report.primary_metric.partition("_")[2]  # after the name of the split
+
+
 def _suggestions(problem: Problem, source: Source, splits: list[str]) -> dict[str, Any]:
     from baselift.data.roles import named_like_id
 
-    roles, (metric, metrics) = problem.roles, _METRICS[problem.task.kind]
+    roles = problem.roles
     free = [name for name in roles.columns if name not in roles.structural]
     numbers = [name for name in roles.features if source.kind(name) in ("number", "integer")]
     column = '"{}"'.format((numbers or ["COLUMN"])[0].replace('"', '""'))
@@ -126,8 +140,7 @@ def _suggestions(problem: Problem, source: Source, splits: list[str]) -> dict[st
         "previous": "COLUMN",
         "rules": {"today": f"{column} > 0" if problem.task.classifies else column},
         "simple": True,
-        "metric": metric,
-        "metrics": metrics,
+        "metrics": _METRICS[problem.task.kind],
         "margins": {"previous": 0.0},
     }
     found = {

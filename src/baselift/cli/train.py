@@ -6,7 +6,7 @@ import argparse
 from pathlib import Path
 from typing import Any
 
-from baselift.cli import flags
+from baselift.cli import flags, outputs
 from baselift.cli.diagnose import add_feature_arguments, feature_options
 from baselift.errors import InputError
 
@@ -30,10 +30,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="One target; several columns make it multi-output or multilabel. May be repeated.",
     )
     add("--models", metavar="NAMES", action="append", help="Of cb, lgb, xgb, linear. Default: lgb.")
-    add("--out", metavar="DIR", help="Write the models, predictions and reports here.")
-    add("--json", action="store_true", help="Print the metadata as JSON, and nothing else.")
-    add("--html", metavar="F", help="Also write a page that a client can read.")
-    add("--max-rounds", metavar="N", type=int, default=1000, help="Of boosting. Default: 1000.")
+    add(
+        "--out",
+        metavar="DIR",
+        type=flags.not_empty,
+        help="Write the models, predictions and reports here.",
+    )
+    outputs.add_arguments(parser, "suite")
+    add("--max-rounds", metavar="N", type=int, help="The most rounds of boosting.")
     for name, purpose in (("enabled", "score baselines"), ("diagnosis", "diagnose each target")):
         add(f"--{name}", choices=("true", "false"), default="true", help=f"Whether to {purpose}.")
     add(
@@ -60,8 +64,10 @@ def _targets(arguments: argparse.Namespace, from_file: Any) -> list[Any]:
 def run(arguments: argparse.Namespace) -> int:
     from baselift.suite import train_suite
     from baselift.suite.folder import check_folder, write_folder
+    from baselift.views.suite_document import suite_document
 
     flags.start_logging(arguments)
+    outputs.check(arguments)
     settings, types = flags.settings_from(arguments), arguments.apply_to_target_types
     targets = _targets(arguments, settings.pop("target", None))
     if arguments.out:
@@ -73,7 +79,7 @@ def run(arguments: argparse.Namespace) -> int:
         enabled=arguments.enabled == "true",
         apply_to_target_types=types and flags.split_list(types),
         diagnosis=arguments.diagnosis == "true",
-        max_rounds=arguments.max_rounds,
+        **flags.given(arguments, "max_rounds"),
         **feature_options(arguments),
         **settings,
     )
@@ -83,11 +89,5 @@ def run(arguments: argparse.Namespace) -> int:
         raise InputError(f"No model could be trained. {reasons[0]}")
     if arguments.out:
         write_folder(Path(arguments.out), models, suite)
-    if arguments.html:
-        from baselift.output import write_text
-        from baselift.views.html import to_page
-        from baselift.views.suite_document import suite_document
-
-        write_text(arguments.html, to_page(suite_document(suite)))
-    print(suite.to_json() if arguments.json else suite)
+    outputs.show(suite, arguments, lambda: suite_document(suite), lambda: str(suite))
     return 0

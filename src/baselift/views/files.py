@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import hashlib
+import json
 import re
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from baselift.errors import InputError
 from baselift.output import write_text
@@ -17,7 +18,8 @@ if TYPE_CHECKING:
     from baselift.suite.record import SuiteReport
     from baselift.views.document import Document
 
-_ENDINGS = (".json", ".md", ".html", ".png")
+_COMMON = (".json", ".md", ".html", ".png")
+_ENDINGS = {"report": (*_COMMON, ".xml"), "suite": _COMMON, "trend": _COMMON}
 _LONGEST_NAME = 60
 _WINDOWS_DEVICES = re.compile(r"con|prn|aux|nul|(com|lpt)[0-9]")
 
@@ -36,11 +38,16 @@ def safe_name(text: str) -> str:
     return f"{kept or 'name'}-{digest}"
 
 
+def as_json(values: Any) -> str:
+    """Plain values as strict JSON."""
+    return json.dumps(values, allow_nan=False, indent=2)
+
+
 def save_report(report: Report, path: str | Path) -> Path:
     from baselift.views.junit import report_junit
     from baselift.views.report_document import report_document
 
-    path = _checked(path, "report", (*_ENDINGS, ".xml"))
+    path = checked_ending(path, "report")
     if path.suffix.lower() == ".xml":
         write_text(path, report_junit(report))
         return path
@@ -50,13 +57,13 @@ def save_report(report: Report, path: str | Path) -> Path:
 def save_suite(suite: SuiteReport, path: str | Path) -> Path:
     from baselift.views.suite_document import suite_document
 
-    return _save(_checked(path, "suite", _ENDINGS), suite.to_json, lambda: suite_document(suite))
+    return _save(checked_ending(path, "suite"), suite.to_json, lambda: suite_document(suite))
 
 
 def save_trend(trend: Trend, path: str | Path) -> Path:
     from baselift.views.trend_document import trend_document
 
-    return _save(_checked(path, "trend", _ENDINGS), trend.to_json, lambda: trend_document(trend))
+    return _save(checked_ending(path, "trend"), trend.to_json, lambda: trend_document(trend))
 
 
 def save_overlay(report: Report, folder: str | Path) -> Path:
@@ -72,8 +79,8 @@ def save_overlay(report: Report, folder: str | Path) -> Path:
     return path
 
 
-def _checked(path: str | Path, what: str, endings: tuple[str, ...]) -> Path:
-    path = Path(path).expanduser()
+def checked_ending(path: str | Path, what: str) -> Path:
+    path, endings = Path(path).expanduser(), _ENDINGS[what]
     if path.suffix.lower() not in endings:
         choices = f"{', '.join(endings[:-1])} or {endings[-1]}"
         raise InputError(f"Cannot save a {what} as {path.name!r}. End the name in {choices}.")
