@@ -135,3 +135,14 @@ def test_simulated_years(task):
     for scenario in ("no change", "one month with twice the noise"):
         assert decay.false_alarm_rate(task, scenario, **sizes) <= 0.05
     assert decay.detection_rates(task, "half of the signal is lost", **sizes)[0] == 1
+
+
+@pytest.mark.parametrize(("second", "points"), [("yes ", 2), ("No", 1)])
+def test_a_trend_follows_the_positive_label_however_it_is_spelt(history, second, points):
+    for seed, positive in enumerate(["Yes", second]):
+        report = evaluate(USUAL, seed)
+        report.extras["positive"] = positive
+        history.record(report, period=f"2026-0{seed + 1}")
+    trend = history.trend()
+    assert len(trend.points) == points
+    assert len(trend.notes) == 2 - points and "fingerprint" not in "".join(trend.notes)

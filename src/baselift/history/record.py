@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import json
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
 from baselift.report.report import plain
+from baselift.views.files import as_json, save_trend
 
 State = Literal["first", "steady", "harder", "easier", "fell", "decayed", "unjudged"]
 
@@ -80,12 +80,10 @@ class Trend:
         return plain(self)
 
     def to_json(self) -> str:
-        return json.dumps(self.to_dict(), allow_nan=False, indent=2)
+        return as_json(self.to_dict())
 
     def save(self, path: str | Path) -> Path:
         """Write the trend in the format that the ending names."""
-        from baselift.views.files import save_trend
-
         return save_trend(self, Path(path))
 
     def __repr__(self) -> str:

@@ -4,7 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import cache
 
+import polars as pl
+
+from baselift.data.files.spellings import folded
 from baselift.errors import listed
 from baselift.history.decay import judge
 from baselift.history.record import Point, Run, Trend
@@ -36,7 +40,13 @@ def trend_of(runs: list[Run], latest: Run, tolerance: float) -> Trend:
 
 def _definition(run: Run) -> tuple[str | None, ...]:
     """What is left to be inferred can differ between runs with the same settings."""
-    return run.benchmark, run.task, run.metric, run.positive
+    return run.benchmark, run.task, run.metric, run.positive and _label(run.positive)
+
+
+@cache
+def _label(spelling: str) -> str:
+    """One month's file may say Yes, and the next one's yes."""
+    return str(folded(pl.Series([spelling])).item())
 
 
 def _one_for_each_period(runs: list[Run]) -> list[Run]:
@@ -80,7 +90,18 @@ def _answer(judged: list[Point], model: str) -> str:
 
 def _notes(runs: list[Run], alike: list[Run], own: list[Run], points: list[Point]) -> Iterable[str]:
     kept = {run.id for run in alike}
-    if others := {run.id: run for run in runs if run.id not in kept}:
+    left_out, benchmark = [run for run in runs if run.id not in kept], own[0].benchmark
+    if changed := {run.id: run for run in left_out if run.benchmark == benchmark}:
+        kinds = dict.fromkeys(
+            ", ".join(filter(None, (run.task, run.metric, run.positive)))
+            for run in changed.values()
+        )
+        yield (
+            f"Left out: {counted(len(changed), 'run')} with the same settings, for which another "
+            f"task, metric or positive class was inferred: {listed(kinds)}. State all three in "
+            "the benchmark to keep later runs in one trend."
+        )
+    if others := {run.id: run for run in left_out if run.benchmark != benchmark}:
         names = dict.fromkeys(f"{run.benchmark[:8]} ({run.metric})" for run in others.values())
         yield (
             f"Left out: {counted(len(others), 'run')} under another benchmark definition, "
