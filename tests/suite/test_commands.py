@@ -64,3 +64,26 @@ def test_help_imports_nothing_heavy():
         "sys.exit(bool({'polars', 'sklearn', 'lightgbm'} & set(sys.modules)))"
     )
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+def test_two_runs_are_never_mixed_in_a_folder(file, tmp_path, monkeypatch):
+    def files():
+        return {p.name: p.read_bytes() for p in (tmp_path / "out").rglob("*") if p.is_file()}
+
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    words = ["train", file, "--targets", "amount", "--out", str(tmp_path / "out"), *QUICK]
+    assert main(words) == 0
+    before = files()
+    with monkeypatch.context() as patch:
+        patch.setattr("baselift.suite.record.SuiteReport.save", interrupt)
+        assert main([*words, "--exclude", "x"]) == 130
+    assert files() == before
+    assert main([*words, "--enabled", "false", "--diagnosis", "false"]) == 0
+    assert set(files()) == {"lgb.model", "predictions.csv", "suite.json", "suite.html"}
+
+
+def test_a_target_that_a_file_cannot_give_does_not_stop_the_others(file):
+    models, suite = bl.train_suite(file, ["amount", "fate"], task="regression", max_rounds=10)
+    assert models["amount"] and suite.rows[1].status == "NO_MODEL_TRAINED"

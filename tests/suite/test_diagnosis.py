@@ -65,3 +65,10 @@ def test_predictions_are_no_features_and_a_budget_is_kept(table):
 def test_a_table_without_features_is_an_error():
     with pytest.raises(bl.InputError, match="no feature varies"):
         bl.diagnose({"user_id": range(100), "y": np.arange(100.0)}, target="y")
+
+
+def test_a_feature_with_most_of_the_gain_is_named_though_another_covers_for_it():
+    x, noise = np.random.default_rng(0).normal(size=(2, 2000))
+    found = bl.diagnose({"x": x, "twin": x, "y": np.abs(3 * x) + noise}, target="y")
+    assert found.dominant_feature is None
+    assert "check that 'x'" in found.recommendation and "Go on" not in found.recommendation

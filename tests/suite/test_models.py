@@ -110,3 +110,36 @@ def test_files_that_are_no_models(tmp_path):
     for name, message in {"cut": "whole file", "newer": "Upgrade", "none": "no file"}.items():
         with pytest.raises(bl.InputError, match=message):
             bl.load_model(tmp_path / name)
+
+
+def trained_on(levels, **settings):
+    """A model that predicts the place of a level in `levels`."""
+    rows = {"k": levels * 100, "y": [float(at) for at in range(len(levels))] * 100}
+    models, _ = bl.train_suite(rows, "y", "linear", task="regression", enabled=False, **settings)
+    return models["y"]["linear"]
+
+
+@pytest.mark.parametrize("levels", [["no", "yes"], ["N", "Y"], [False, True]])
+@pytest.mark.parametrize("new", [["No", "Yes"], ["n", " Y"], [False, True], [0, 1]])
+def test_yes_and_no_may_be_spelt_anew(tmp_path, levels, new):
+    model, path = trained_on(levels), tmp_path / "new.csv"
+    pl.DataFrame({"k": new, "other": [1, 2]}).write_csv(path)
+    for data in ({"k": new}, path):
+        assert model.predict(data) == pytest.approx([0, 1], abs=0.05)
+
+
+def test_a_level_is_respelt_only_if_it_can_mean_one(logged):
+    model = trained_on(["ab", "AB", "New York", "z"])
+    found = model.predict({"k": ["new  york ", "AB", "Ab", None]})
+    assert found[:2] == pytest.approx([2, 1], abs=0.05) and found[2] == found[3]
+    assert not logged("UNSEEN_LEVELS")
+    model.predict({"k": ["z", "p", "q", None]})
+    assert len(logged("UNSEEN_LEVELS 2 of the 3 values of 'k'")) == 1
+    kept = model.predict({"k": ["Z", None]}, spellings="keep")
+    assert kept[0] == kept[1]
+
+
+def test_the_cell_that_is_no_number_is_named(tmp_path):
+    (tmp_path / "new.csv").write_text("k,other\n1,a\nn.a.,b\n")
+    with pytest.raises(bl.InputError, match=r"'n\.a\.'"):
+        trained_on([1, 2, 3]).predict(tmp_path / "new.csv")

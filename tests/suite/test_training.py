@@ -304,3 +304,8 @@ def test_rankers_get_their_queries_and_weights(table):
         table, "amount", given, split="split", query="q", weight="w", **OTHERS
     )
     assert [c.lift > 1.5 for c in metadata.reports["amount"].comparisons] == [True] * 4
+
+
+def test_a_callers_mistake_is_raised_though_it_names_the_target(table):
+    with pytest.raises(bl.InputError, match="`positive` is 'Yes'"):
+        bl.train_suite(table, ["fate"], split="split", positive="Yes")

@@ -8,6 +8,8 @@ from baselift.report.record import BARELY, Comparison
 from baselift.suite.record import Diagnosis
 from baselift.text import number
 
+DOMINANT_SHARE = 0.5  # of the gain of the trees' splits
+
 
 def recommend(found: Diagnosis, verdict: Comparison, least_lift: float) -> tuple[str, str]:
     """A stable name for the finding, and the advice in words."""
@@ -22,11 +24,12 @@ def recommend(found: Diagnosis, verdict: Comparison, least_lift: float) -> tuple
             "Held-out rows repeat training rows, so these scores flatter the fit. "
             "Remove the copies, or keep them on one side of the split, and diagnose again."
         )
+    check = _feature_to_check(found)
     if start := _better_start(found, least_lift):
         return "START_FROM_FEATURE", (
             f"Boosting from a straight line in {start['feature']!r} does better than trees alone "
             f"({found.metric} {number(start['score'])} against {number(found.score)}). "
-            "Train with it as init_score, or on what it leaves unexplained."
+            "Train with it as init_score, or on what it leaves unexplained." + check
         )
     if verdict.outcome == "worse":
         return "BASELINE_WINS", (
@@ -44,14 +47,24 @@ def recommend(found: Diagnosis, verdict: Comparison, least_lift: float) -> tuple
     if verdict.status == BARELY:
         return "WEAK_SIGNAL", (
             f"The features predict the target, but barely better than {found.baseline}. "
-            "Better features are likelier to help than a better model."
+            "Better features are likelier to help than a better model." + check
         )
     if found.dominant_feature:
         return "DOMINANT_FEATURE", (
             f"The features predict the target, mostly through {found.dominant_feature!r}. "
             "Check that it is known at the time of prediction, then train."
         )
-    return "FEATURES_PREDICT", "The features predict the target. Go on and train."
+    return "FEATURES_PREDICT", "The features predict the target." + (check or " Go on and train.")
+
+
+def _feature_to_check(found: Diagnosis) -> str:
+    """A leak need not be missed when it is dropped: a second one may cover for it."""
+    return "".join(
+        f" Before training, check that {entry['feature']!r}, with {entry['share']:.0%} of the "
+        "fit's gain, is known at the time of prediction, as is any that can stand in for it."
+        for entry in found.ablation
+        if entry["share"] >= DOMINANT_SHARE
+    )
 
 
 def _better_start(found: Diagnosis, least_lift: float) -> dict[str, Any] | None:

@@ -17,7 +17,7 @@ from baselift.problem import Journal
 from baselift.progress import progress
 from baselift.report.report import Report
 from baselift.settings import BINARY, REGRESSION
-from baselift.suite.advice import recommend
+from baselift.suite.advice import DOMINANT_SHARE, recommend
 from baselift.suite.material import Material, rows_of
 from baselift.suite.options import whole_number
 from baselift.suite.record import Diagnosis
@@ -26,7 +26,6 @@ from baselift.suite.trial import QUICK_FIT, WITHOUT_RIVALS, Trial, sample
 from baselift.text import counted
 from baselift.views.log import log_warning
 
-_DOMINANT_SHARE = 0.5
 _CLEAR_LIFT = 1.1  # over the plain constant, where there is no interval to go by
 
 
@@ -129,7 +128,7 @@ def feature_notes(material: Material, most_levels: int) -> list[str]:
 def _dominates(top: dict[str, Any], ablation: list[dict[str, Any]]) -> bool:
     """The trees lean on it, and no other feature makes up for its loss."""
     missed = top["change"] > max(0, ablation[0]["change"] / 2)
-    return missed and top["share"] >= _DOMINANT_SHARE
+    return missed and top["share"] >= DOMINANT_SHARE
 
 
 def _beats_constant(report: Report, column: str) -> bool:

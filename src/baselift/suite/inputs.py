@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -11,9 +12,13 @@ from pydantic import ValidationError
 
 from baselift.baselines.features import Encoder, Scaler
 from baselift.data.chunks import Chunk, kind_of
+from baselift.data.files.columns import Use
 from baselift.data.files.options import FileOptions
+from baselift.data.files.spellings import folded, is_yes_no, one_yes_no
 from baselift.data.sources import TextFile, find_column, open_source
 from baselift.errors import InputError, listed, unknown
+from baselift.settings import _explained
+from baselift.views.log import say
 
 # Category numbers for trees; scaled and one-hot; or the columns themselves, for a pipeline.
 Form = Literal["matrix", "dense", "polars", "pandas"]
@@ -56,10 +61,35 @@ class Inputs:
         text = [own for name, own in names.items() if self.kinds[name] == "text"]
         if isinstance(source, TextFile) and any(source.kind(own) != "text" for own in text):
             source = open_source(data, options.model_copy(update={"text_columns": text}))
-        chunk = source.load(dict.fromkeys(names.values(), "feature"))
-        return pl.DataFrame(
-            [self._typed(chunk, name, own, options).alias(name) for name, own in names.items()]
-        )
+        # Read as numbers, a column names the cell that is none, and does not turn into text.
+        uses: dict[str, Use] = {
+            own: "number"
+            if self.kinds[name] in ("integer", "number") and source.kind(own) != "flag"
+            else "feature"
+            for name, own in names.items()
+        }
+        chunk = source.load(uses)
+        columns = (self._typed(chunk, n, own, options).alias(n) for n, own in names.items())
+        return pl.DataFrame([self._as_trained(column, options) for column in columns])
+
+    def _as_trained(self, column: pl.Series, options: FileOptions) -> pl.Series:
+        """Text with its levels spelt as in training."""
+        levels = self.encoder.levels.get(column.name)
+        if levels is None:
+            return column
+        text = column.cast(pl.String)
+        if options.spellings != "keep" and (known := _respellings(text, levels)):
+            text = text.replace(known)
+            column = text if column.dtype == pl.String else text.cast(pl.Categorical)
+        unseen = text.filter(~text.is_in(levels))
+        if len(unseen) > text.count() / 2:
+            say(
+                logging.WARNING,
+                f"WARN UNSEEN_LEVELS {len(unseen):,} of the {text.count():,} values of "
+                f"{column.name!r} were not seen in training, such as "
+                f"{listed(unseen.unique(maintain_order=True)[:3])}. Training had {listed(levels)}.",
+            )
+        return column
 
     def _typed(self, chunk: Chunk, name: str, own: str, options: FileOptions) -> pl.Series:
         column, wanted = chunk.column(own), self.kinds[name]
@@ -68,6 +98,11 @@ class Inputs:
             return _as_time(column, self.zones[name], options)
         if kind == wanted or wanted == "other":
             return column
+        if wanted == "flag" and kind == "text":
+            text = column.cast(pl.String)
+            text = text.replace(_respellings(text, ["true", "false"]))
+            if text.is_in(["true", "false"]).all():
+                return text == "true"
         if wanted != "text":
             return pl.Series(chunk.numbers(own))
         if kind == "number":  # pandas holds whole numbers with gaps as floats
@@ -79,6 +114,28 @@ class Inputs:
                 f"Column {own!r} must hold text, but holds {column.dtype}. Convert it."
             )
         return column.cast(pl.String)
+
+
+def _respellings(text: pl.Series, levels: list[str]) -> dict[str, str]:
+    """For each new value that can mean just one of the levels, that level."""
+    trained, values = pl.Series(levels), text.drop_nulls().unique()
+    values = values.filter(~values.is_in(levels))
+    found = _matches(values, folded(values), trained, folded(trained))
+    if is_yes_no(trained):
+        answers = pl.Series(
+            [v for v in values if is_yes_no(pl.Series([v, "yes"]))], dtype=pl.String
+        )
+        keys, own = one_yes_no([answers, trained], pl.concat([answers, trained]))
+        found = _matches(answers, keys, trained, own) | found
+    return found
+
+
+def _matches(
+    values: pl.Series, keys: pl.Series, levels: pl.Series, level_keys: pl.Series
+) -> dict[str, str]:
+    alone = level_keys.is_unique()
+    by_key = dict(zip(level_keys.filter(alone), levels.filter(alone)))
+    return {value: by_key[key] for value, key in zip(values, keys) if key in by_key}
 
 
 def _as_time(column: pl.Series, zone: str | None, options: FileOptions) -> pl.Series:
@@ -105,7 +162,4 @@ def _checked(options: dict[str, Any]) -> FileOptions:
     try:
         return FileOptions(**options)
     except ValidationError as error:
-        problem = error.errors()[0]
-        raise InputError(
-            f"`{problem['loc'][0]}` cannot be {problem['input']!r}. {problem['msg']}."
-        ) from None
+        raise _explained(error) from None

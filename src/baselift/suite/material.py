@@ -115,12 +115,14 @@ class Material:
         problem = self.problem
         roles, settings = replace(problem.roles, split=None, cutoff=None), problem.settings
         names = dict.fromkeys(
-            filter(None, (roles.time, roles.query, *roles.cluster, roles.targets[0]))
+            filter(None, (roles.time, roles.query, *roles.series, *roles.cluster, roles.targets[0]))
         )
         chunk = PolarsChunk(self.rows.frame(list(names)))
         engine = Memory(chunk)
         calendar = (
-            engine.run(find_calendar(roles.time, settings.date_order)) if roles.time else None
+            engine.run(find_calendar(roles.time, settings.date_order, roles.series))
+            if roles.time
+            else None
         )
         splitter, _ = engine.run(
             choose_splitter(roles, problem.task, calendar, settings.random_state + 1)

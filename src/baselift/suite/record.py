@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import json
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from baselift.report.record import HEALTHY
 from baselift.report.report import Report, plain
+from baselift.views.files import as_json, save_suite
 
 if TYPE_CHECKING:
     import polars as pl
@@ -50,7 +50,7 @@ class Diagnosis:
         return plain(self)
 
     def to_json(self) -> str:
-        return json.dumps(self.to_dict(), allow_nan=False, indent=2)
+        return as_json(self.to_dict())
 
     def __repr__(self) -> str:
         from baselift.views.suite_text import render_diagnosis
@@ -113,12 +113,10 @@ class SuiteReport(dict[str, Any]):
         )
 
     def to_json(self) -> str:
-        return json.dumps(self.to_dict(), allow_nan=False, indent=2)
+        return as_json(self.to_dict())
 
     def save(self, path: str | Path) -> Path:
         """Write .json, .md, .html or .png, as the ending says."""
-        from baselift.views.files import save_suite
-
         return save_suite(self, Path(path))
 
     def __repr__(self) -> str:

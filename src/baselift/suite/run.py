@@ -10,7 +10,7 @@ from typing import Any
 
 from baselift.baselines.features import MOST_LEVELS
 from baselift.data.sources import Source, open_tables
-from baselift.errors import InputError
+from baselift.errors import InputError, TargetError
 from baselift.failures import Failure
 from baselift.preparation import Prepared
 from baselift.progress import progress
@@ -19,13 +19,7 @@ from baselift.suite.model import Model
 from baselift.suite.options import Options, named_models, switch, task_names, whole_number
 from baselift.suite.record import NO_MODEL, SuiteReport, TargetRow
 from baselift.suite.stages import TargetRun
-from baselift.suite.targets import (
-    hidden_columns,
-    is_about_target,
-    name_of,
-    prepared_for,
-    target_settings,
-)
+from baselift.suite.targets import hidden_columns, name_of, prepared_for, target_settings
 from baselift.views.log import log_warning, say
 from baselift.views.suite_text import health_line, verdict_table
 
@@ -94,9 +88,9 @@ def _open(
 ) -> Prepared | Failure:
     try:
         return stack.enter_context(prepared_for(source, settings, hidden))
+    except TargetError as error:
+        return Failure(str(error))
     except InputError as error:
-        if is_about_target(error, source, settings):
-            return Failure(str(error))
         raise InputError(f"For the target {name_of(settings)!r}: {error}") from error
 
 

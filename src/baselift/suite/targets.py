@@ -10,9 +10,10 @@ from typing import Any
 
 from baselift.baselines.given import named_columns
 from baselift.baselines.rules import rule_columns
+from baselift.data.files.columns import Use
 from baselift.data.roles import assign_roles
 from baselift.data.sources import Source, require_column
-from baselift.errors import InputError, listed
+from baselift.errors import InputError, TargetError, listed
 from baselift.metrics.registry import check_names, choose_metrics
 from baselift.preparation import Prepared, opened, outside_predictions, prepare
 from baselift.settings import Settings
@@ -84,7 +85,7 @@ def hidden_columns(source: Source, targets: Sequence[Settings], exclude: Any) ->
 @contextmanager
 def prepared_for(source: Source, settings: Settings, hidden: Collection[str]) -> Iterator[Prepared]:
     """The table, surveyed for one target. `hidden` gets a role, so nothing is copied."""
-    with opened(source, settings, with_features=True) as table:
+    with _blaming_target(source, settings), opened(source, settings, with_features=True) as table:
         roles = table.roles
         others = set(hidden) - roles.structural
         roles = replace(
@@ -98,7 +99,22 @@ def prepared_for(source: Source, settings: Settings, hidden: Collection[str]) ->
         yield prepared
 
 
-def is_about_target(error: InputError, source: Source, settings: Settings) -> bool:
-    """Whether the fault lies in the target's own values, so that other targets can go on."""
-    names = (require_column(name, source.names, "target") for name in settings.target)
-    return any(repr(name) in str(error) for name in names)
+@contextmanager
+def _blaming_target(source: Source, settings: Settings) -> Iterator[None]:
+    """A file's reader knows no targets, so it reports a bad cell in one as any other fault."""
+    names = [require_column(name, source.names, "target") for name in settings.target]
+
+    def refusal(use: Use) -> str | None:
+        try:
+            source.load(dict.fromkeys(names, use))
+        except InputError as error:
+            return str(error)
+        return None
+
+    try:
+        yield
+    except InputError as error:
+        # As features, any cells can be read: what fails then is the file as a whole.
+        if not refusal("feature") and str(error) in (refusal("number"), refusal("label")):
+            raise TargetError(str(error)) from error
+        raise
