@@ -46,7 +46,10 @@ def with_gaps(gap):
 
 
 TITLES = [["Sales, by city"], ["Exported:", "2024-02-01"], []]
-SPELLINGS = {"yes": iter(["yes", "Yes", "TRUE", " Y"] * 2), "no": iter(["no", "FALSE"] * 8)}
+SPELLINGS = {
+    "yes": iter(["Yes", "TRUE", " Y", "1", *["yes"] * 4]),
+    "no": iter(["FALSE", "no", "no", "N"] * 4),
+}
 FORMS = {
     "clean": text(),
     "semicolons": text(separator=";"),

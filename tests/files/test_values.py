@@ -95,7 +95,9 @@ def test_long_ids_keep_every_digit(column):
     [
         (["TRUE", "false", "True", ""], [True, False, True, None]),
         (["Yes", "No"], ["Yes", "No"]),
-        (["yes", "Yes", "TRUE", "1", "NO"], ["yes"] * 4 + ["no"]),
+        (["yes", "Yes", "Yes", "1", "NO"], ["Yes"] * 4 + ["NO"]),
+        (["true", "true", "yes", "false"], [True, True, True, False]),
+        (["1", "1", "yes", "0"], [1, 1, 1, 0]),
         (["None", "Mild", "N/A"], ["None", "Mild", None]),
         (["1", "0", "NA"], [1, 0, None]),
     ],
@@ -106,7 +108,11 @@ def test_labels(column, cells, expected):
 
 def test_target_and_prediction_share_their_spelling(opened):
     frame, _ = opened("y,p\nYes,TRUE\nNo,FALSE\n").read({"y": "label", "p": "label"})
-    assert frame.rows() == [("yes", "yes"), ("no", "no")]
+    assert frame.rows() == [("Yes", "Yes"), ("No", "No")]
+
+
+def test_every_split_word_may_differ_in_case(column):
+    assert column(["Training", "training", "training", "test"], "key")[0][0] == "training"
 
 
 def test_a_prediction_shares_the_codes_of_its_target(opened):

@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from baselift.arrays import Array, Selector, pick
+from baselift.data.files.numbering import Numbering
 from baselift.data.keys import Key
 from baselift.errors import InputError
 from baselift.memo import Memo, memoised
@@ -39,6 +40,7 @@ def as_floats(column: pl.Series) -> Array:
 class Chunk(Memo, ABC):
     height: int
     offset = 0  # the position of the first row in the whole table
+    numbering = Numbering()  # of the whole table
 
     @abstractmethod
     def read(self, name: str) -> pl.Series: ...
@@ -80,7 +82,7 @@ class Chunk(Memo, ABC):
 
     def where(self, row: int) -> str:
         """A row, as a message should name it."""
-        return f"row {self.positions(np.array([row]))[0]}, counting from 0"
+        return f"row {self.numbering[int(self.positions(np.array([row]))[0])]}"
 
     def frame(self, names: Sequence[str], rows: Selector) -> pl.DataFrame:
         return pl.DataFrame([self.column(name)[rows] for name in names])

@@ -25,6 +25,7 @@ from baselift.data.chunks import (
     kind_of,
     pandas_kind,
 )
+from baselift.data.files.numbering import Numbering, Origin
 from baselift.data.files.options import FileOptions
 from baselift.data.stacked import StackedChunk
 from baselift.errors import InputError, listed, unknown
@@ -34,11 +35,14 @@ if TYPE_CHECKING:
 
 Uses = Mapping[str, "Use"]
 
+_PARQUET_ONLY = "Globs and folders are for Parquet only. Name one file instead."
+
 
 class Source(ABC):
     names: list[str]
     notices: tuple[str, ...] = ()  # what reading found worth a warning
     index: Any = None  # a pandas index, which a prediction Series must agree with
+    numbering = Numbering()  # what messages call the rows, once they are read
 
     @abstractmethod
     def kind(self, name: str) -> Kind: ...
@@ -104,16 +108,20 @@ class TextFile(Source):
     def __init__(self, path: Path, options: FileOptions) -> None:
         from baselift.data.files.reader import open_file
 
-        self.file = open_file(path, options)
+        self.path, self.file = path, open_file(path, options)
         self.names = list(self.file.schema)
 
     def kind(self, name: str) -> Kind:
         return kind_of(self.file.schema[name])
 
     def load(self, uses: Uses) -> Chunk:
-        frame, notices = self.file.read(uses)
-        self.notices = tuple(notices)
-        return PolarsChunk(frame)
+        from baselift.data.files.reader import Share, read_together
+
+        whole = Share(self.file, {name: name for name in uses})
+        ((frame, origin),), notices = read_together([whole], uses)
+        chunk, self.notices = PolarsChunk(frame), tuple(notices)
+        chunk.numbering = self.numbering = Numbering([origin])
+        return chunk
 
 
 class Lazy(Source):
@@ -175,6 +183,7 @@ class Distributed(Source):
 class Stacked(Source):
     def __init__(self, tables: Mapping[str, Source]) -> None:
         self.tables = tables
+        self._origins: dict[str, Origin] = {}  # of the text files, once they are read
         self.names = [SPLIT_COLUMN]
         for table in tables.values():
             known = list(self.names)
@@ -207,17 +216,40 @@ class Stacked(Source):
         names = {split: self.own_names(split, uses) for split in self.tables}
         chunks = {
             split: table.load({own: uses[name] for name, own in names[split].items()})
-            for split, table in self.tables.items()
+            for split, table in self.settled(uses).items()
         }
-        for split, chunk in chunks.items():
-            self.check_height(split, chunk.height)
-        return StackedChunk(chunks, names)
+        self.number_rows({split: chunk.height for split, chunk in chunks.items()})
+        stacked = StackedChunk(chunks, names)
+        stacked.numbering = self.numbering
+        return stacked
 
-    def check_height(self, split: str, height: int) -> None:
-        """Called once the split's table has been read."""
-        if not height:
-            raise InputError(f"The {split} table has no rows. Give it rows, or leave it out.")
-        self.notices = tuple(note for table in self.tables.values() for note in table.notices)
+    def settled(self, uses: Uses) -> dict[str, Source]:
+        """The tables, with the text files read as one, so that a cell means the same in each."""
+        tables = dict(self.tables)
+        files = {split: table for split, table in tables.items() if isinstance(table, TextFile)}
+        if not files:
+            return tables
+        from baselift.data.files.reader import Share, read_together
+
+        shares = [
+            Share(table.file, self.own_names(split, uses), f"the {split} file {table.path.name}")
+            for split, table in files.items()
+        ]
+        read, notices = read_together(shares, uses)
+        self.notices = tuple(notices)
+        for split, (frame, origin) in zip(files, read):
+            tables[split] = InMemory(PolarsChunk(frame), frame.columns)
+            self._origins[split] = origin
+        return tables
+
+    def number_rows(self, heights: Mapping[str, int]) -> None:
+        """Called once every table's height is known."""
+        origins = []
+        for split, height in heights.items():
+            if not height:
+                raise InputError(f"The {split} table has no rows. Give it rows, or leave it out.")
+            origins.append(self._origins.get(split, Origin(height, name=f"the {split} table")))
+        self.numbering = Numbering(origins)
 
 
 def open_tables(data: Any, tables: Mapping[str, Any], options: FileOptions) -> Source:
@@ -288,7 +320,12 @@ def _open_path(path: Path, options: FileOptions) -> Source:
         files = [Path(name) for name in sorted(glob.glob(str(path), recursive=True))]  # noqa: PTH207
         if not files:
             raise InputError(f"There is no file at {str(path)!r}. Check the path.")
+        from baselift.data.files.reader import SUFFIXES
+
+        # Not by Parquet's own endings, since some writers give their parts none.
+        if others := [file.name for file in files if file.name.lower().endswith(SUFFIXES)]:
+            raise InputError(f"{str(path)!r} matches {listed(others, 2)}. {_PARQUET_ONLY}")
     if not files:
-        raise InputError(f"The folder {str(path)!r} holds no .parquet file. Name a file instead.")
+        raise InputError(f"The folder {str(path)!r} holds no .parquet file. {_PARQUET_ONLY}")
     frame = pl.scan_parquet(files, glob=False, hive_partitioning=not path.is_file())
     return Lazy(frame, files)

@@ -33,7 +33,7 @@ if TYPE_CHECKING:
 SPLITS = TRAIN, VAL, TEST = ("train", "val", "test")
 HELD_OUT = (VAL, TEST)
 
-_SPELLINGS = {"train": 0, "training": 0, "val": 1, "valid": 1, "validation": 1, "test": 2}
+SPLIT_WORDS = {"train": 0, "training": 0, "val": 1, "valid": 1, "validation": 1, "test": 2}
 _FIFTHS = np.array([0, 0, 0, 1, 2], dtype=np.int8)
 _ENDS = (0.6, 0.8)
 _SHARES = "60% train, 20% val, 20% test"
@@ -62,7 +62,7 @@ def given_splits(chunk: Chunk, column: str) -> Assignment:
     def read() -> Assignment:
         key = chunk.key(column)
         names = key.levels.head(1000).to_list()
-        known = tuple(_SPELLINGS.get(str(name).strip().casefold(), -1) for name in names)
+        known = tuple(SPLIT_WORDS.get(str(name).strip().casefold(), -1) for name in names)
         if -1 in known or len(names) < key.size:
             strange = pick(np.array([*known, -1]), key.codes) < 0
             if strange.any():

@@ -41,23 +41,12 @@ class StackedChunk(Chunk):
         codes = np.repeat(np.arange(len(self.heights), dtype=np.int8), self.heights)
         return Key(codes, pl.Series(list(self.chunks)))
 
-    def where(self, row: int) -> str:
-        return describe_position(row, dict(zip(self.chunks, self.starts)))
-
     def native(self, names: Sequence[str], rows: Selector) -> Any:
         positions = self.positions(rows)  # always within one split
         table = int(np.searchsorted(self.starts, positions[0], "right")) - 1
         split = list(self.chunks)[table]
         present = [self.names[split][name] for name in names if name in self.names[split]]
         return self.chunks[split].native(present, positions - self.starts[table])
-
-
-def describe_position(position: int, tables: Mapping[str, int]) -> str:
-    """`tables` says where each split's own table starts, if they came separately."""
-    for split, start in reversed(list(tables.items())):
-        if position >= start:
-            return f"row {position - start} of the {split} table, counting from 0"
-    return f"row {position}, counting from 0"
 
 
 def common_type(name: str, dtypes: Sequence[pl.DataType]) -> pl.DataType:

@@ -13,9 +13,10 @@ import polars as pl
 
 from baselift.arrays import Array, Selector, pick
 from baselift.data.chunks import POSITION_COLUMN, SPLIT_COLUMN, Chunk, PandasChunk, PolarsChunk
+from baselift.data.files.numbering import Numbering
 from baselift.data.keys import Key, level_hashes
 from baselift.data.sources import Distributed, Lazy, Source, Stacked, Uses
-from baselift.data.stacked import common_type, describe_position
+from baselift.data.stacked import common_type
 from baselift.engines.parquet import row_group_readers
 
 PIECE_ROWS = 1 << 20
@@ -26,7 +27,7 @@ class Shape:
     """What is true of every piece of a table."""
 
     dtypes: dict[str, pl.DataType]  # of the columns in use
-    tables: dict[str, int]  # where each split's own table starts, if they came separately
+    numbering: Numbering
     from_pandas: bool
 
 
@@ -50,7 +51,7 @@ class PieceChunk(Chunk):
 
     def __init__(self, inner: Chunk, piece: Piece, shape: Shape) -> None:
         self.inner, self.piece, self.shape = inner, piece, shape
-        self.height, self.offset = inner.height, piece.offset
+        self.height, self.offset, self.numbering = inner.height, piece.offset, shape.numbering
 
     def _own(self, name: str) -> str | None:
         return name if self.piece.spellings is None else self.piece.spellings.get(name)
@@ -73,9 +74,6 @@ class PieceChunk(Chunk):
 
     def positions(self, rows: Selector) -> Array:
         return self.inner.positions(rows) + self.offset
-
-    def where(self, row: int) -> str:
-        return describe_position(int(self.positions(np.array([row]))[0]), self.shape.tables)
 
     def native(self, names: Sequence[str], rows: Selector) -> Any:
         if isinstance(self.inner, PandasChunk):
@@ -101,24 +99,23 @@ def cut(source: Source, uses: Uses, scratch: Callable[[], Path]) -> tuple[list[P
     """The pieces of a source, in table order."""
     by_table: dict[str | None, list[Piece]] = {}
     if isinstance(source, Stacked):
-        for split, table in source.tables.items():
+        for split, table in source.settled(uses).items():
             names = source.own_names(split, uses)
             found = _pieces(table, {own: uses[name] for name, own in names.items()}, scratch)
-            source.check_height(split, sum(piece.height for piece in found))
             by_table[split] = [replace(piece, split=split, spellings=names) for piece in found]
+        source.number_rows({s: sum(p.height for p in by_table[s]) for s in source.tables})
     else:
         by_table[None] = _pieces(source, uses, scratch)
     pieces: list[Piece] = []
-    starts: dict[str, int] = {}
     offset = 0
-    for name, found in by_table.items():
-        starts |= {name: offset} if name else {}
+    for found in by_table.values():
         for piece in found:
             pieces += [replace(piece, offset=offset)] if piece.height else []
             offset += piece.height
     samples = [(found[0], _sample(found[0])) for found in by_table.values() if found]
     dtypes = {name: pl.String() if name == SPLIT_COLUMN else _dtype(name, samples) for name in uses}
-    return pieces, Shape(dtypes, starts, any(isinstance(c, PandasChunk) for _, c in samples))
+    from_pandas = any(isinstance(chunk, PandasChunk) for _, chunk in samples)
+    return pieces, Shape(dtypes, source.numbering, from_pandas)
 
 
 def _sample(piece: Piece) -> Chunk:

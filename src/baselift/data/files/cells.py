@@ -8,10 +8,11 @@ from typing import Protocol
 
 import polars as pl
 
+from baselift.data.files.numbering import FileRows, Numbering
+
 SAMPLE_ROWS = 100
 
-Rows = range | pl.Series
-"""For each position in a column, its row number in the file."""
+Rows = FileRows | Numbering
 
 
 @dataclass(frozen=True)
@@ -19,7 +20,7 @@ class Cells:
     """Some columns of a table, without its empty rows."""
 
     frame: pl.DataFrame
-    rows: Rows
+    rows: FileRows
     last_row: Sequence[str]
     """Every cell of the last row, in columns that were not asked for too."""
 
@@ -42,7 +43,9 @@ class Source(Protocol):
 class LoadedTable:
     """A source that is in memory whole."""
 
-    def __init__(self, frame: pl.DataFrame, rows: Rows, usual_decimal: str | None = None) -> None:
+    def __init__(
+        self, frame: pl.DataFrame, rows: FileRows, usual_decimal: str | None = None
+    ) -> None:
         self.frame = frame
         self.rows = rows
         self.usual_decimal = usual_decimal

@@ -127,7 +127,7 @@ class Cleaner:
 
     def _quick(self, column: pl.Series, use: Use) -> pl.Series | None:
         """Clean integers and ISO times, which need none of the work below."""
-        first = str(column.first() or "")
+        first = str(column.first(ignore_nulls=True) or "")
         if first.removeprefix("-").isdigit():
             values = column.cast(pl.Int64, strict=False)
             if values.null_count() == column.null_count() and (

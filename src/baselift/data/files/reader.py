@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping, Sequence
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from pathlib import Path
 
 import polars as pl
@@ -13,11 +14,13 @@ from baselift.data.files import totals
 from baselift.data.files.cells import Cells, Source
 from baselift.data.files.columns import Cleaner, Use, missing_words
 from baselift.data.files.delimited import DelimitedFile
-from baselift.data.files.numbers import shown_marks
+from baselift.data.files.joining import joined, without_point
+from baselift.data.files.numbering import Numbering, Origin
+from baselift.data.files.numbers import plain_numbers, shown_marks
 from baselift.data.files.options import FileOptions
 from baselift.errors import InputError, listed, unknown
 
-__all__ = ["SUFFIXES", "TableFile", "Use", "open_file"]
+__all__ = ["SUFFIXES", "Share", "TableFile", "Use", "open_file", "read_together"]
 
 _DELIMITED = (".csv", ".tsv", ".tab", ".txt")
 _JSON_LINES = (".jsonl", ".ndjson")
@@ -81,35 +84,8 @@ class TableFile:
 
     def read(self, uses: Mapping[str, Use]) -> tuple[pl.DataFrame, list[str]]:
         """The given columns, cleaned and typed, and notices on how they were read."""
-        for name in uses:
-            if name not in self._source.sample:
-                raise unknown("column", name, self._source.sample)
-        cells = self._source.load(list(uses), [name for name in uses if self._is_float(name)])
-        choice = self._options.totals_row
-        sign = None if choice == "keep" else totals.named_total(cells.last_row, self._source.sample)
-        if sign is None:
-            frame, notices = self._clean(cells, uses)
-            sign = None if choice == "keep" else totals.summed_total(frame)
-            if sign is None:
-                return frame, notices
-        row = cells.rows[-1]
-        if choice is None:
-            raise totals.undecided(row, sign)
-        frame, notices = self._clean(Cells(cells.frame.head(-1), cells.rows[:-1], ()), uses)
-        return frame, [*notices, f"Row {row} is left out as a totals row: {sign}."]
-
-    def _clean(self, cells: Cells, uses: Mapping[str, Use]) -> tuple[pl.DataFrame, list[str]]:
-        cleaner = Cleaner(self._options, cells.rows, self._file_mark)
-        frame = cleaner.clean(cells.frame, uses)
-        return frame, self._source.notices + cleaner.notices
-
-    def _file_mark(self, has_commas: bool) -> str | None:
-        """The decimal mark of the file as a whole, for a column that fits either."""
-        marks = set(self._shown_marks)
-        # A cell such as "1,2" may be a list, so it alone does not overrule the format's point.
-        if self._source.usual_decimal and not has_commas:
-            marks.add(self._source.usual_decimal)
-        return marks.pop() if len(marks) == 1 else None
+        ((frame, _),), notices = read_together([Share(self, {name: name for name in uses})], uses)
+        return frame, notices
 
     @cached_property
     def _shown_marks(self) -> set[str]:
@@ -120,13 +96,6 @@ class TableFile:
         cells = dict.fromkeys(self._source.sample[name])
         return [value for value in cells if value.strip().lower() not in self._missing]
 
-    def _is_float(self, name: str) -> bool:
-        """Whether the first rows are plain decimals that cannot be thousands."""
-        if self._options.decimal == "," or name.casefold() in self._text_columns:
-            return False
-        lines = "\n".join(self._present(name)) + "\n"
-        return bool(_NOT_THOUSANDS.search(lines) and _FLOATS.fullmatch(lines))
-
     def _sample_type(self, name: str) -> pl.DataType:
         if name.casefold() in self._text_columns:
             return pl.String()
@@ -136,7 +105,7 @@ class TableFile:
         lines = "\n".join(present) + "\n"
         if _INTEGERS.fullmatch(lines):
             return pl.Int64()
-        if self._is_float(name):
+        if _is_float([(self, name)]):
             return pl.Float64()
         if not _DIGIT.search(lines):
             is_boolean = present and {value.strip().lower() for value in present} <= {
@@ -149,9 +118,143 @@ class TableFile:
         for order in ("dmy", "mdy"):
             options = self._options.model_copy(update={"date_order": order})
             cleaner = Cleaner(
-                options, range(len(sample)), lambda commas: self._file_mark(commas) or "."
+                options, range(len(sample)), lambda commas: _file_mark([self], commas) or "."
             )
             dtype = cleaner.typed(sample, "feature").dtype
             if not cleaner.notices or dtype != pl.String:
                 break
         return dtype
+
+
+@dataclass(frozen=True)
+class Share:
+    """One file's part in a table."""
+
+    file: TableFile
+    names: Mapping[str, str]  # the table's columns that the file has, and what it calls them
+    title: str | None = None  # what messages call the file, if there are several
+
+
+def read_together(
+    shares: Sequence[Share], uses: Mapping[str, Use]
+) -> tuple[list[tuple[pl.DataFrame, Origin]], list[str]]:
+    """Each file's columns, cleaned as if all rows were in one file, and notices on that."""
+    cells = _load(shares, uses)
+    choice = shares[0].file._options.totals_row
+    left_out: dict[int, str] = {}
+
+    def drop_totals(signs: Sequence[str | None]) -> bool:
+        found = {at: sign for at, sign in enumerate(signs) if sign and at not in left_out}
+        for at, sign in found.items():
+            last = _origin(shares[at], cells[at])[-1]
+            if choice is None:
+                raise totals.undecided(last, sign)
+            cells[at] = Cells(cells[at].frame.head(-1), cells[at].rows[:-1], ())
+            left_out[at] = f"Row {last} is left out as a totals row: {sign}."
+        return bool(found)
+
+    if choice != "keep":
+        samples = [share.file._source.sample for share in shares]
+        drop_totals([totals.named_total(c.last_row, sample) for c, sample in zip(cells, samples)])
+    tables, notices = _clean(shares, cells, uses)
+    if choice != "keep" and drop_totals([totals.summed_total(frame) for frame, _ in tables]):
+        tables, notices = _clean(shares, cells, uses)
+    return tables, [*notices, *left_out.values()]
+
+
+def _load(shares: Sequence[Share], uses: Mapping[str, Use]) -> list[Cells]:
+    """Each file's cells, under its own column names."""
+    files = [share.file for share in shares]
+    for share in shares:
+        for own in share.names.values():
+            if own not in share.file._source.sample:
+                raise unknown("column", own, share.file._source.sample)
+
+    def load(floats: set[str]) -> list[Cells]:
+        return [
+            s.file._source.load(list(s.names.values()), [s.names[n] for n in floats & {*s.names}])
+            for s in shares
+        ]
+
+    # A file of another kind may have another decimal mark, so its points prove nothing here.
+    commas = len(files) > 1 and any(
+        "," in file._shown_marks and not file._source.usual_decimal for file in files
+    )
+    floats = {
+        name
+        for name in uses
+        if not commas and _is_float([(s.file, s.names[name]) for s in shares if name in s.names])
+    }
+    cells = load(floats)
+    # Where one file's column turns out to be text, the others' must be judged with it.
+    uneven = {
+        name
+        for name in floats
+        if len({c.frame[s.names[name]].dtype for s, c in zip(shares, cells) if name in s.names}) > 1
+    }
+    if uneven:
+        cells = load(floats - uneven)
+    return [_keep_points(*pair) for pair in zip(files, cells)] if commas else cells
+
+
+def _keep_points(file: TableFile, cells: Cells) -> Cells:
+    """Beside a spreadsheet's decimal commas, a script's 1.234 must not become a thousand."""
+    if not file._source.usual_decimal or "," in file._shown_marks:
+        return cells
+    numbers = [
+        without_point(column)
+        for column in cells.frame
+        if column.dtype == pl.String and column.name.casefold() not in file._text_columns
+        if plain_numbers(column.filter(~column.str.to_lowercase().is_in(file._missing))) is not None
+    ]
+    return replace(cells, frame=cells.frame.with_columns(numbers))
+
+
+def _origin(share: Share, cells: Cells) -> Origin:
+    return Origin(len(cells.rows), cells.rows, share.title)
+
+
+def _clean(
+    shares: Sequence[Share], cells: Sequence[Cells], uses: Mapping[str, Use]
+) -> tuple[list[tuple[pl.DataFrame, Origin]], list[str]]:
+    files, origins = [share.file for share in shares], list(map(_origin, shares, cells))
+    columns = {}
+    for name, use in uses.items():
+        if any(name in share.names for share in shares):
+            pieces = [
+                own.frame[share.names[name]]
+                if name in share.names
+                else pl.repeat(None, len(own.rows), eager=True)
+                for share, own in zip(shares, cells)
+            ]
+            columns[name] = joined([piece.alias(name) for piece in pieces], use == "number")
+    cleaner = Cleaner(files[0]._options, Numbering(origins), partial(_file_mark, files))
+    frame, start, tables = cleaner.clean(pl.DataFrame(columns), uses), 0, []
+    for share, origin in zip(shares, origins):
+        rows = frame.slice(start, origin.height)
+        tables.append(
+            (pl.DataFrame({own: rows[name] for name, own in share.names.items()}), origin)
+        )
+        start += origin.height
+    return tables, [note for file in files for note in file._source.notices] + cleaner.notices
+
+
+def _file_mark(files: Sequence[TableFile], has_commas: bool) -> str | None:
+    """The decimal mark of the files as a whole, for a column that fits either."""
+    marks = {mark for file in files for mark in file._shown_marks}
+    usual = {file._source.usual_decimal for file in files}
+    # A cell such as "1,2" may be a list, so it alone does not overrule the format's point.
+    if len(usual) == 1 and not has_commas:
+        marks.update(filter(None, usual))
+    return marks.pop() if len(marks) == 1 else None
+
+
+def _is_float(columns: Sequence[tuple[TableFile, str]]) -> bool:
+    """Whether a column's first rows in these files are plain decimals that cannot be thousands."""
+    lines = ""
+    for file, name in columns:
+        if file._options.decimal == "," or name.casefold() in file._text_columns:
+            return False
+        if name not in file._source.types:
+            lines += "".join(f"{value}\n" for value in file._present(name))
+    return bool(_NOT_THOUSANDS.search(lines) and _FLOATS.fullmatch(lines))

@@ -7,11 +7,11 @@ from collections.abc import Sequence
 import polars as pl
 
 from baselift.data.files.cells import Rows, cell
+from baselift.data.splits import SPLIT_WORDS
 from baselift.errors import InputError
 
 _YES = {"yes", "y", "true", "1"}
 _NO = {"no", "n", "false", "0"}
-_SPLITS = {"train", "val", "valid", "validation", "test"}
 
 
 def folded(names: pl.Series) -> pl.Series:
@@ -29,15 +29,24 @@ def is_yes_no(names: pl.Series) -> bool:
 
 
 def one_yes_no(columns: Sequence[pl.Series], names: pl.Series) -> list[pl.Series]:
-    """Booleans if the columns say only true and false, else one spelling for each answer."""
-    words = {name: name.strip().lower() for name in names}
-    is_yes = {name: word in _YES for name, word in words.items()}
-    if set(words.values()) <= {"true", "false", "0", "1"}:
-        return [column.replace_strict(is_yes, default=None) for column in columns]
-    if len({name.strip() for name in names}) == len(set(is_yes.values())):
-        return [column.str.strip_chars() for column in columns]
-    spelling = {name: "yes" if yes else "no" for name, yes in is_yes.items()}
-    return [column.replace(spelling) for column in columns]
+    """Each answer in its commonest spelling, typed as a file that had only that one would be."""
+    is_yes = {name: name.strip().lower() in _YES for name in names}
+    ranked = list(is_yes)
+    if len(ranked) > len(set(is_yes.values())):
+        # The first column decides, so that a prediction does not rename its target's classes.
+        ranked = [name for column in columns for name in _commonest_first(column)]
+    spelling = {is_yes[name]: name.strip() for name in reversed(ranked)}
+    words = {word.lower() for word in spelling.values()}
+    if words <= {"true", "false", "0", "1"}:
+        dtype = pl.Int64 if words <= {"0", "1"} else pl.Boolean
+        return [column.replace_strict(is_yes, default=None).cast(dtype) for column in columns]
+    changes = {name: spelling[yes] for name, yes in is_yes.items() if name != spelling[yes]}
+    return [column.replace(changes) if changes else column for column in columns]
+
+
+def _commonest_first(column: pl.Series) -> pl.Series:
+    counts = column.drop_nulls().alias("name").value_counts()
+    return counts.sort("count", "name", descending=[True, False])["name"]
 
 
 def one_spelling(
@@ -53,13 +62,12 @@ def one_spelling(
         return [*columns] if stripped.equals(names) else [c.str.strip_chars() for c in columns]
     if choice == "keep":
         return [*columns]
-    if choice is None and not (len(names) < 40 and set(keys) <= _SPLITS):
+    if choice is None and not (len(names) < 40 and set(keys) <= set(SPLIT_WORDS)):
         raise _alike(columns, keys.filter(keys.is_duplicated()).min(), rows)
-    counts = pl.concat(columns).drop_nulls().alias("name").value_counts()
-    counts = counts.sort("count", "name", descending=[True, False])
+    ranked = _commonest_first(pl.concat(columns))
     commonest = pl.col("name").first().over("key").str.strip_chars()
-    merged = counts.with_columns(key=folded(counts["name"])).select(commonest).to_series()
-    return [column.replace(counts["name"], merged) for column in columns]
+    merged = ranked.to_frame().with_columns(key=folded(ranked)).select(commonest).to_series()
+    return [column.replace(ranked, merged) for column in columns]
 
 
 def _alike(columns: Sequence[pl.Series], key: object, rows: Rows) -> InputError:

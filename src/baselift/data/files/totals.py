@@ -54,7 +54,7 @@ def inner_totals(column: pl.Series, names: pl.Series, rows: Rows) -> list[str]:
     ]
 
 
-def undecided(row: int, sign: str) -> InputError:
+def undecided(row: str, sign: str) -> InputError:
     return InputError(
         f"Row {row} looks like a totals row: {sign}. "
         "Set `totals_row` to 'drop' to leave it out, or to 'keep' if it is data."
