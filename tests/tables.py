@@ -131,3 +131,11 @@ def quick(y_train, y_test, predicted=None, **settings):
     return bl.evaluate(
         train={"y": y_train}, test={"y": y_test}, target="y", predictions=predictions, **settings
     )
+
+
+def report_page(report):
+    """The text of the saved HTML page."""
+    from baselift.views.html import to_page
+    from baselift.views.report_document import report_document
+
+    return to_page(report_document(report))

@@ -119,6 +119,7 @@ def test_separate_files(tmp_path, capsys):
         ("evaluate --target y", "Give a FILE"),
         ("evaluate FILE --target y --splt split", "Did you mean '--split'?"),
         ("evaluate FILE --target y --threshold high", "`threshold` cannot be 'high'"),
+        ("check FILE --target y --must-beat=", "--must-beat is empty"),
         ("evaluate FILE --target y --rule m>=0.5", "--rule takes NAME=EXPR"),
         ("evaluate FILE --target y --metric payoff(tp=1000,fp=250)", "Costs are negative"),
         ("evaluate FILE --target y --save FILE/r.json", "Cannot write"),

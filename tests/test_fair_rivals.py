@@ -164,6 +164,14 @@ def test_a_rule_whose_text_matches_nothing_cannot_pass_the_gate(binary):
     assert (report.gate.result, tokens(report)) == ("inconclusive", ["RULE_NEVER_VARIES"])
 
 
+def test_groups_that_only_look_new_cannot_pass_the_gate(binary, tmp_path):
+    binary.assign(g=binary.g.where(binary.split == "train", binary.g.str.upper())).to_csv(
+        tmp_path / "t.csv", index=False
+    )
+    assert evaluate(tmp_path / "t.csv").gate.result == "inconclusive"
+    assert evaluate(tmp_path / "t.csv", spellings="merge").gate.result == "passed"
+
+
 def test_what_would_weaken_a_gate_unseen_is_refused(binary):
     with pytest.raises(bl.InputError, match="not a valid SQL"):
         evaluate(binary, rules={"r": "x > 0 z"})

@@ -190,7 +190,7 @@ class Settings(FileOptions):
         try:
             super().__init__(**settings)
         except ValidationError as error:
-            raise _explained(error) from None
+            raise explained(error) from None
 
     def changed(self, **changes: Any) -> Self:
         """A copy with some settings replaced."""
@@ -220,7 +220,7 @@ class Settings(FileOptions):
         return self
 
 
-def _explained(error: ValidationError) -> InputError:
+def explained(error: ValidationError) -> InputError:
     problem = error.errors()[0]
     if isinstance(cause := problem.get("ctx", {}).get("error"), InputError):
         return cause

@@ -8,8 +8,8 @@ import shutil
 import subprocess
 
 import pytest
+from tables import report_page
 
-from baselift.views.html import report_page
 from baselift.views.notebook import report_html
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")

@@ -7,11 +7,11 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 import pytest
+from tables import report_page
 
 import baselift as bl
 from baselift.views import glossary
 from baselift.views.charts import RowChart, label_axis, number_axis
-from baselift.views.html import report_page
 from baselift.views.markdown import report_markdown
 from baselift.views.notebook import report_html
 from baselift.views.report_document import report_document

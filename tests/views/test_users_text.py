@@ -6,10 +6,10 @@ import polars as pl
 import pytest
 from matplotlib import rc_context
 from matplotlib.text import Text
+from tables import report_page
 
 import baselift as bl
 from baselift.text import printable
-from baselift.views.html import report_page
 from baselift.views.junit import report_junit
 from baselift.views.markdown import escaped, report_markdown
 from baselift.views.notebook import report_html

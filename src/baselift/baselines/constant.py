@@ -55,8 +55,8 @@ def regression_constants(problem: Problem, headline: Metric) -> Plan[list[Candid
         best = yield from together(_best_on_grid(problem, k) for k in outputs)
         candidates.append(_numbers("best_constant", best))
     if isinstance(headline.statistic, Calls):
-        found = yield from _best_for_function(problem, headline.statistic, headline.sign)
-        candidates += [] if isinstance(found, Failure) else [_numbers("best_constant", found)]
+        own = yield from _best_for_function(problem, headline.statistic, headline.sign)
+        candidates += [] if isinstance(own, Failure) else [_numbers("best_constant", own)]
     return candidates
 
 

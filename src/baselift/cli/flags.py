@@ -20,6 +20,7 @@ _NAMED = {
     "rules": (("--rule", "--rules"), "NAME=EXPR"),
     "margins": (("--margins",), "TIER=NUMBER"),
 }
+_MAY_BE_EMPTY = ("groups", "cluster", "na_values")
 _PYTHON_ONLY = ("baselines",)  # a benchmark file can name them
 _COMMON = (
     "target",
@@ -147,6 +148,11 @@ def settings_from(arguments: argparse.Namespace) -> dict[str, Any]:
         value = getattr(arguments, name, None)
         if value is None:
             continue
+        if "" in (value if isinstance(value, list) else [value]) and name not in _MAY_BE_EMPTY:
+            flag = f"--{name.replace('_', '-')}"
+            raise InputError(
+                f"{flag} is empty, as an unset variable would leave it. Give it a value."
+            )
         if name in _NAMED:
             # Rules and margins add to the file's, so that a flag cannot drop an agreed rival.
             value = {

@@ -2,9 +2,43 @@
 
 from __future__ import annotations
 
+import math
+from typing import Any
+
+from baselift.inference.scoreboard import Scoreboard
+from baselift.problem import Journal, Problem
 from baselift.report.record import BARELY, Comparison, Gate
 from baselift.settings import Settings
 from baselift.text import number
+
+
+def find_doubts(
+    problem: Problem,
+    board: Scoreboard,
+    candidates: dict[str, dict[str, Any]],
+    split: str,
+    journal: Journal,
+) -> dict[str, str]:
+    """For each tier that may lack a rival, why. A gate never passes for want of one."""
+    doubts: dict[str, str] = {}
+    if problem.timeline and problem.timeline.disorder and not problem.roles.query:
+        doubts["trivial"] = f"The time baselines did not run: {problem.timeline.disorder}"
+    key = journal.extras.get("per_group", {}).get("cat_col")
+    if key and not all(candidate.eligible for candidate in board.tier("trivial")):
+        # Held-out groups may only look new, because the file spells them another way.
+        for warning in journal.warnings:
+            if warning["token"] == "FILE_NOTICE" and repr(key) in warning["message"]:
+                doubts["trivial"] = warning["message"]
+    for candidate in board.candidates:
+        if candidate.doubt:
+            journal.warn("RULE_NEVER_VARIES", candidate.doubt)
+            doubts[candidate.tier] = candidate.doubt
+        if candidate.tier != "trivial" and not math.isfinite(board.value(candidate, split)):
+            doubts[candidate.tier] = f"{candidate.name} has no {board.headline.name} on {split}."
+    for name, about in candidates.items():
+        if about["failure"] and not about["eligible"]:
+            doubts[about["tier"]] = f"{name} failed to run: {about['failure']}"
+    return doubts
 
 
 def check_gate(

@@ -11,7 +11,7 @@ import numpy as np
 from baselift import limits
 from baselift.data.splits import SPLITS
 from baselift.forecast import Candidate
-from baselift.inference.gate import check_gate
+from baselift.inference.gate import check_gate, find_doubts
 from baselift.inference.scoreboard import Scoreboard
 from baselift.inference.verdict import Findings
 from baselift.metrics.curve import CURVE
@@ -60,7 +60,7 @@ def assemble(
             "failure": failure.reason,
         }
     _warn_of_failures(candidates, journal)
-    doubts = _doubts(problem, board, candidates, findings.judged_on, journal)
+    doubts = find_doubts(problem, board, candidates, findings.judged_on, journal)
     _note_decisions(problem, journal)
     _note_approximations(problem, board, journal)
     strongest = findings.strongest
@@ -143,29 +143,6 @@ def _warn_of_failures(candidates: dict[str, dict[str, Any]], journal: Journal) -
             by_reason.setdefault(about["failure"], []).append(name)
     for reason, names in by_reason.items():
         journal.warn("PARTIAL_FAILURE", f"{', '.join(names)} failed: {reason}")
-
-
-def _doubts(
-    problem: Problem,
-    board: Scoreboard,
-    candidates: dict[str, dict[str, Any]],
-    split: str,
-    journal: Journal,
-) -> dict[str, str]:
-    """For each tier that may lack a rival, why. A gate never passes for want of one."""
-    doubts: dict[str, str] = {}
-    if problem.timeline and problem.timeline.disorder and not problem.roles.query:
-        doubts["trivial"] = f"The time baselines did not run: {problem.timeline.disorder}"
-    for candidate in board.candidates:
-        if candidate.doubt:
-            journal.warn("RULE_NEVER_VARIES", candidate.doubt)
-            doubts[candidate.tier] = candidate.doubt
-        if candidate.tier != "trivial" and not math.isfinite(board.value(candidate, split)):
-            doubts[candidate.tier] = f"{candidate.name} has no {board.headline.name} on {split}."
-    for name, about in candidates.items():
-        if about["failure"] and not about["eligible"]:
-            doubts[about["tier"]] = f"{name} failed to run: {about['failure']}"
-    return doubts
 
 
 def _note_decisions(problem: Problem, journal: Journal) -> None:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import math
 from dataclasses import dataclass, field, fields, is_dataclass
 from pathlib import Path
@@ -89,7 +88,9 @@ class Report:
         return plain(self)
 
     def to_json(self) -> str:
-        return json.dumps(self.to_dict(), allow_nan=False, indent=2)
+        from baselift.views.files import as_json
+
+        return as_json(self.to_dict())
 
     @classmethod
     def from_dict(cls, record: dict[str, Any]) -> Report:

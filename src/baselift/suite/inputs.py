@@ -17,7 +17,7 @@ from baselift.data.files.options import FileOptions
 from baselift.data.files.spellings import folded, is_yes_no, one_yes_no
 from baselift.data.sources import TextFile, find_column, open_source
 from baselift.errors import InputError, listed, unknown
-from baselift.settings import _explained
+from baselift.settings import explained
 from baselift.views.log import say
 
 # Category numbers for trees; scaled and one-hot; or the columns themselves, for a pipeline.
@@ -162,4 +162,4 @@ def _checked(options: dict[str, Any]) -> FileOptions:
     try:
         return FileOptions(**options)
     except ValidationError as error:
-        raise _explained(error) from None
+        raise explained(error) from None

@@ -8,18 +8,11 @@ from typing import TYPE_CHECKING
 
 from baselift.views.charts import COLOURS, Axis, Plot, Series, is_number
 from baselift.views.document import Document
-from baselift.views.report_document import report_document
 
 if TYPE_CHECKING:
     from jinja2 import Environment
 
-    from baselift.report.report import Report
-
 _CANVAS = 1000  # paths are drawn in a square, which is stretched to fit
-
-
-def report_page(report: Report) -> str:
-    return to_page(report_document(report))
 
 
 def to_page(document: Document) -> str:
