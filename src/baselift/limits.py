@@ -15,4 +15,4 @@ NEIGHBOUR_SAMPLE = 10_000
 OUT_OF_MEMORY_SAMPLE = 1_000_000  # rows given to a user's function by the partitioned engines
 CURVE_POINTS = 1_000_000  # distinct scores kept for AUC by the partitioned engines
 CELLS_IN_MEMORY = 100_000_000  # rows times columns in use; larger files are streamed
-FINGERPRINT_ROWS = 200_000  # larger tables are fingerprinted on request
+FINGERPRINT_ROWS = 50_000  # larger tables are fingerprinted on request

@@ -15,7 +15,7 @@ from baselift.engines.plan import Job, Plan
 
 T = TypeVar("T")
 
-THREADED_ROWS = 100_000  # below this, starting threads costs more than they save
+THREADED_ROWS = 400_000  # below this, starting threads costs more than they save
 THREADS = min(8, len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else 4)
 
 
