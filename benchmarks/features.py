@@ -53,7 +53,7 @@ def feature(name, rows, seed, folder):
 
 def saved_forms(seed, folder):
     frame, settings, model = inputs.make("payoff", 100_000, seed)
-    report = bl.evaluate(frame, **settings, predictions=model, by="age")
+    report = bl.evaluate(frame, **settings, predictions=model, by="age", fingerprint=True)
     for ending in ("html", "md", "png"):
         yield (
             f"save a report as .{ending}",
