@@ -2,6 +2,8 @@
 
 import os
 import signal
+import subprocess
+import sys
 import tempfile
 
 import numpy as np
@@ -257,3 +259,24 @@ def test_a_worker_killed_mid_run_changes_nothing(tmp_path):
         found = bl.evaluate(folder, **settings, rules={"r": rule}, engine="dask")
     assert marker.exists()
     agree(found, bl.evaluate(frame, **settings, rules={"r": rule}), "dask")
+
+
+def test_without_a_client_dask_runs_on_loopback_and_shuts_down():
+    pytest.importorskip("distributed")
+    script = """
+import numpy as np, psutil, baselift as bl
+
+def listening():
+    found = psutil.Process().net_connections()
+    return {socket.laddr.ip for socket in found if socket.status == "LISTEN"}
+
+def rule(rows):
+    return [float(listening() == {"127.0.0.1"})] * len(rows)
+
+table = {"y": np.ones(100), "x": np.arange(100)}
+report = bl.evaluate(table, target="y", task="regression", rules={"r": rule}, engine="dask")
+assert (report.extras["engine"], report.data["r"]["test_RMSE"]) == ("dask", 0)
+assert not listening()
+"""
+    result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert (result.returncode, result.stderr) == (0, "")

@@ -50,7 +50,6 @@ class Cluster(Partitioned):
                 dashboard_address="127.0.0.1:0",
                 worker_dashboard_address="127.0.0.1:0",
                 scheduler_kwargs={"dashboard": False},
-                worker_kwargs={"dashboard": False},
                 silence_logs=logging.ERROR,
             )
             self.client = self.resources.enter_context(
