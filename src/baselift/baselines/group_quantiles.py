@@ -2,9 +2,39 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 import numpy as np
 
+from baselift import limits
 from baselift.arrays import Array, order_within, tally
+from baselift.data.rows import Rows, on_rows
+from baselift.data.sampling import thinned
+from baselift.data.splits import TRAIN
+from baselift.engines.plan import Plan, scan
+from baselift.problem import Problem
+
+Grouped = tuple[Array, Array, Array | None]  # each row's group, target and weight in rows
+
+
+def by_group(problem: Problem, output: int, groups: Array, rows: Rows) -> Grouped:
+    weight = None if rows.weight is None else rows.weight / problem.facts.train.repeat_weight
+    return groups, rows.y(output), weight
+
+
+def sampled_by_group(
+    problem: Problem, output: int, groups_of: Callable[[Rows], Array]
+) -> Plan[Grouped]:
+    """The training rows of all partitions, or a seeded sample of them if they are many."""
+    share = limits.GROUP_QUANTILE_SAMPLE / problem.facts.train.n
+
+    def piece(rows: Rows) -> list[Grouped]:
+        rows = thinned(rows, share, problem.settings.random_state)
+        return [by_group(problem, output, groups_of(rows), rows)]
+
+    groups, y, weights = zip(*(yield from scan(on_rows(TRAIN, piece))))
+    weight = None if weights[0] is None else np.concatenate([w for w in weights if w is not None])
+    return np.concatenate(groups), np.concatenate(y), weight
 
 
 def group_quantiles(

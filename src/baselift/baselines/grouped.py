@@ -4,14 +4,13 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 
 from baselift import limits
 from baselift.arrays import Array
 from baselift.baselines.constant import clamped_levels
-from baselift.baselines.group_quantiles import group_quantiles
+from baselift.baselines.group_quantiles import group_quantiles, sampled_by_group
 from baselift.baselines.group_table import (
     GroupTable,
     leave_one_out_loss,
@@ -20,7 +19,6 @@ from baselift.baselines.group_table import (
 )
 from baselift.data.keys import Keyed
 from baselift.data.rows import Rows, on_rows
-from baselift.data.sampling import thinned
 from baselift.data.splits import HELD_OUT, TRAIN
 from baselift.engines.plan import Plan, each, scan, together
 from baselift.forecast import Candidate, Forecast, Prediction
@@ -41,17 +39,21 @@ class Grouping:
 
     columns: Columns
     table: GroupTable
-    labels: Array  # training rows in each group
-    held_out: dict[str, Keyed]  # rows in each group
+    training: Keyed  # rows in each group
+    held_out: dict[str, Keyed]
 
     def coverage(self, split: str, least_labels: int = 1) -> float:
-        rows = self.held_out[split]
-        known = np.append(self.labels, 0)[self.table.keyed.find(rows.levels)] >= least_labels
-        return float(rows.values[0][known].sum() / rows.values[0].sum())
+        return _coverage(self.training, self.held_out[split], least_labels)
 
     def index(self, rows: Rows) -> Array:
         keyed = self.table.keyed
         return rows.once(("group", id(keyed)), lambda: keyed.locate(rows.key(*self.columns)))
+
+
+def _coverage(training: Keyed, held_out: Keyed, least_labels: int = 1) -> float:
+    """The share of held-out rows whose group has that many training rows."""
+    known = np.append(training.values[0], 0)[training.find(held_out.levels)] >= least_labels
+    return float(held_out.values[0][known].sum() / held_out.values[0].sum())
 
 
 def per_group(
@@ -78,7 +80,7 @@ def per_group(
     if None in chosen:
         return [], ()
     groupings = yield from together(_grouping(problem, k, chosen[k] or ()) for k in outputs)
-    if refusal := _refusal(problem, groupings[0].labels):
+    if refusal := _refusal(problem, groupings[0].training.values):
         journal.skip(f"group key {_named(groupings[0].columns)!r}", refusal)
         return [], ()
     split_apart = not any(groupings[0].coverage(split) for split in problem.facts.held_out)
@@ -137,10 +139,8 @@ def _choose(problem: Problem, keys: list[Columns], journal: Journal) -> Plan[lis
             allowed.append(key)
 
     def covered(key: Columns, split: str) -> bool:
-        train, rows = counts[key, TRAIN], counts[key, split]
-        known = np.append(train.values[0], 0)[train.find(rows.levels)] > 0
-        least = problem.settings.per_group_min_val_coverage_pct / 100
-        return rows.values[0][known].sum() >= least * rows.values[0].sum()
+        share = _coverage(counts[key, TRAIN], counts[key, split])
+        return 100 * share >= problem.settings.per_group_min_val_coverage_pct
 
     # A key that held-out rows mostly lack must not displace one that can be used.
     allowed = [key for key in allowed if all(covered(key, s) for s in splits[1:])] or allowed
@@ -176,10 +176,9 @@ def _grouping(problem: Problem, output: int, columns: Columns) -> Plan[Grouping]
         ]
     )
     table = GroupTable.of(problem, output, keyed)
-    labels = table.size[:-1]
-    if problem.roles.weight:
-        labels = np.append(counts[-1].values[0], 0)[counts[-1].find(keyed.levels)]
-    return Grouping(columns, table, labels, dict(zip(splits, counts)))
+    # Without weights, the table's own sizes are the counts.
+    training = counts.pop() if problem.roles.weight else Keyed(keyed.levels, table.size[None, :-1])
+    return Grouping(columns, table, training, dict(zip(splits, counts)))
 
 
 def _tables(
@@ -214,15 +213,10 @@ def _quantiles(
     problem: Problem, output: int, grouping: Grouping, levels: Array, shrink: bool = True
 ) -> Plan[Array]:
     """Each group's quantiles, drawn toward the overall ones as its mean is."""
-    train, table = problem.facts.train, grouping.table
-
-    def piece(rows: Rows) -> list[tuple[Any, ...]]:
-        rows = thinned(rows, limits.GROUP_QUANTILE_SAMPLE / train.n, problem.settings.random_state)
-        return [(table.keyed.locate(rows.key(*grouping.columns)), rows.y(output), rows.weight)]
-
-    codes, y, weights = zip(*(yield from scan(on_rows(TRAIN, piece))))
-    groups, values = np.concatenate(codes), np.concatenate(y)
-    weight = None if weights[0] is None else np.concatenate(weights) / train.repeat_weight
+    table = grouping.table
+    groups, values, weight = yield from sampled_by_group(
+        problem, output, lambda rows: table.keyed.locate(rows.key(*grouping.columns))
+    )
     own, mass = group_quantiles(groups, len(table.size), values, weight, levels)
     overall, _ = group_quantiles(np.zeros_like(groups), 1, values, weight, levels)
     # Groups may differ in spread alone, so the pull of equal means is capped.
@@ -245,7 +239,7 @@ def _gates(
         "cat_col": _named(first.columns),
         **{f"{split}_coverage_pct": coverage.get(split) for split in HELD_OUT},
         "repeat_entity_rate": repeats,
-        "n_groups_train": int(np.count_nonzero(first.labels)),
+        "n_groups_train": int(np.count_nonzero(first.training.values)),
     }
     worst = min(coverage, key=coverage.__getitem__)
     eligible = coverage[worst] >= settings.per_group_min_val_coverage_pct

@@ -120,17 +120,21 @@ def knn(lesson: Lesson) -> Learnt:
     return predict, f"{count} neighbours{sampled}"
 
 
+def lightgbm_objective(classes: int, alpha: float | None) -> dict[str, Any]:
+    """The options that say what to learn; none for a mean."""
+    if classes > 2:
+        return {"objective": "multiclass", "num_class": classes}
+    if classes:
+        return {"objective": "binary"}
+    return {} if alpha is None else {"objective": "quantile", "alpha": alpha}
+
+
 def lgb(lesson: Lesson) -> Learnt:
     import lightgbm
 
     options: dict[str, Any] = {"verbose": -1, "seed": lesson.seed, "num_threads": THREADS}
     options |= {"deterministic": True, "force_col_wise": True}
-    if lesson.classes > 2:
-        options |= {"objective": "multiclass", "num_class": lesson.classes}
-    elif lesson.classes:
-        options |= {"objective": "binary"}
-    elif lesson.alpha is not None:
-        options |= {"objective": "quantile", "alpha": lesson.alpha}
+    options |= lightgbm_objective(lesson.classes, lesson.alpha)
     data = lightgbm.Dataset(
         lesson.matrix,
         lesson.y,

@@ -3,19 +3,15 @@
 from __future__ import annotations
 
 from functools import partial
-from typing import Any
 
 import numpy as np
 
-from baselift import limits
 from baselift.arrays import Array, pick
 from baselift.baselines.constant import clamped_levels
-from baselift.baselines.group_quantiles import group_quantiles
+from baselift.baselines.group_quantiles import Grouped, by_group, group_quantiles, sampled_by_group
 from baselift.baselines.temporal import Past, in_time, lagged, seasonal
-from baselift.data.rows import Rows, on_rows
-from baselift.data.sampling import thinned
 from baselift.data.splits import TRAIN
-from baselift.engines.plan import Plan, scan, together
+from baselift.engines.plan import Plan, together
 from baselift.forecast import Candidate, Forecast
 from baselift.problem import Problem
 from baselift.temporal.seasons import Season
@@ -59,29 +55,23 @@ def _widened(levels: Array, season: Season | None, past: Past) -> Forecast:
 def _seasonal_quantiles(
     problem: Problem, timeline: Timeline, reading: Reading, season: Season
 ) -> Plan[Candidate]:
-    levels, train = clamped_levels(problem), problem.facts.train
+    levels, cells_of = clamped_levels(problem), partial(season.cells, timeline)
 
-    def piece(rows: Rows) -> list[tuple[Any, ...]]:
-        if not rows.roles.series:
-            rows = thinned(
-                rows, limits.GROUP_QUANTILE_SAMPLE / train.n, problem.settings.random_state
-            )
-        return [(season.cells(timeline, rows), rows.y(), rows.weight)]
-
-    def table(pieces: list[tuple[Any, ...]], count: int) -> Array:
-        cells, y, weights = zip(*pieces)
-        weight = None if weights[0] is None else np.concatenate(weights) / train.repeat_weight
-        return group_quantiles(
-            np.concatenate(cells), count * season.size, np.concatenate(y), weight, levels
-        )[0]
+    def table(grouped: Grouped, count: int) -> Array:
+        cells, y, weight = grouped
+        return group_quantiles(cells, count * season.size, y, weight, levels)[0]
 
     # The series of a panel are whole in their partition; a single series is gathered here.
-    shared = None if problem.roles.series else table((yield from scan(on_rows(TRAIN, piece))), 1)
+    shared = None
+    if not problem.roles.series:
+        shared = table((yield from sampled_by_group(problem, 0, cells_of)), 1)
 
     def method(past: Past) -> Forecast:
-        part, found = past.rows.part, shared
-        if found is None:
-            found = part.once(season, lambda: table(piece(part.rows(TRAIN)), past.history.count))
+        def own_table() -> Array:
+            rows = past.rows.part.rows(TRAIN)
+            return table(by_group(problem, 0, cells_of(rows), rows), past.history.count)
+
+        found = past.rows.part.once(season, own_table) if shared is None else shared
         values = pick(found, season.cells(timeline, past.rows))
         unseen = np.isnan(values[0])
         if unseen.any():

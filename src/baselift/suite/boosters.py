@@ -11,7 +11,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from baselift.arrays import Array, run_lengths, run_starts
-from baselift.baselines.learners import booster_library
+from baselift.baselines.learners import booster_library, lightgbm_objective
 from baselift.engines.base import THREADS
 
 _PATIENCE = 30  # rounds without a gain on the stopping rows
@@ -117,12 +117,8 @@ class LightGBM(Booster):
             train = replace(train, y=np.searchsorted(gains, train.y))
             stop = stop and replace(stop, y=np.searchsorted(gains, stop.y))
             options |= {"objective": "lambdarank", "label_gain": gains.tolist(), "eval_at": [10]}
-        elif goal.classes > 2:
-            options |= {"objective": "multiclass", "num_class": goal.classes}
-        elif goal.classes:
-            options |= {"objective": "binary"}
-        elif goal.alpha is not None:
-            options |= {"objective": "quantile", "alpha": goal.alpha}
+        else:
+            options |= lightgbm_objective(goal.classes, goal.alpha)
 
         def dataset(examples: Examples, reference: Any = None) -> Any:
             return lightgbm.Dataset(
