@@ -1,17 +1,20 @@
 """The report as a record, its fingerprint and the cache."""
 
+import io
 import json
 import subprocess
 import sys
+import threading
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 import pytest
-from tables import PLAIN, TIMED, make, splits
+from tables import PLAIN, TIMED, checksum, make, splits
 
 import baselift as bl
-from baselift import evaluation, limits, output, running
+from baselift import evaluation, limits, output, progress, running
+from baselift.baselines import constant
 
 
 @pytest.mark.parametrize("kind", PLAIN + TIMED)
@@ -142,3 +145,44 @@ def test_a_benchmark_is_frozen_and_reusable():
     assert benchmark.evaluate(frame).verdict is None
     with pytest.raises(ValueError, match="frozen"):
         benchmark.metric = "RMSE"
+
+
+@pytest.mark.parametrize(
+    ("kind", "more", "name"),
+    [
+        ("regression", {"metric": "MAE"}, "per_group_median"),
+        ("regression", {"metric": bl.metric(checksum, greater_is_better=True)}, "best_constant"),
+        ("quantile", {}, "per_group_quantile"),
+        ("series", {"quantile_alphas": 0.5}, "seasonal_quantile_p7"),
+    ],
+)
+def test_a_baseline_that_is_fitted_on_a_sample_says_so(kind, more, name, monkeypatch):
+    frame, settings = make(kind)
+
+    def sampled():
+        candidates = bl.evaluate(frame, **settings, **more).candidates
+        return [n for n, about in candidates.items() if "sample" in " ".join(about["notes"])]
+
+    assert sampled() == []
+    monkeypatch.setattr(limits, "GROUP_QUANTILE_SAMPLE", 60)
+    monkeypatch.setattr(constant, "_FUNCTION_SAMPLE", 60)
+    assert name in sampled() and "per_group_mean" not in sampled()
+
+
+@pytest.mark.parametrize("terminal", [True, False])
+def test_progress_shows_only_on_a_terminal(terminal, monkeypatch):
+    written = threading.Event()
+
+    class Stream(io.StringIO):
+        def isatty(self):
+            return terminal
+
+        def flush(self):
+            written.set()
+
+    monkeypatch.setattr(sys, "stderr", stream := Stream())
+    monkeypatch.setattr(progress, "_PATIENCE_S", 0.001)
+    with progress.progress("training\nmodels"):
+        written.wait(30 if terminal else 0.05)
+    assert ("training\\nmodels" in stream.getvalue()) == terminal
+    assert stream.getvalue().endswith("\r\x1b[K") == terminal

@@ -56,11 +56,11 @@ def regression_constants(problem: Problem, headline: Metric) -> Plan[list[Candid
         candidates.append(_numbers("best_constant", best))
     if isinstance(headline.statistic, Calls):
         own = yield from _best_for_function(problem, headline.statistic, headline.sign)
-        candidates += [] if isinstance(own, Failure) else [_numbers("best_constant", own)]
+        candidates += [] if isinstance(own, Failure) else [own]
     return candidates
 
 
-def _best_for_function(problem: Problem, calls: Calls, sign: int) -> Plan[Array | Failure]:
+def _best_for_function(problem: Problem, calls: Calls, sign: int) -> Plan[Candidate | Failure]:
     """The training quantile that the user's own metric likes best, found on a sample."""
     seed, total = problem.settings.random_state, problem.facts.train.n
     sample = yield from training_sample([], _FUNCTION_SAMPLE, total, seed)
@@ -71,10 +71,11 @@ def _best_for_function(problem: Problem, calls: Calls, sign: int) -> Plan[Array 
         value = np.broadcast_to(np.percentile(y, percent, axis=0), y.shape).copy()
         return np.nan_to_num(sign * calls.custom.function(y.copy(), value, **options), nan=-np.inf)
 
-    def search() -> Array:
+    def search() -> Candidate:
         rough = max(range(0, 101, 10), key=merit)
         best = max(range(max(rough - 9, 0), min(rough + 9, 100) + 1), key=merit)
-        return np.percentile(sample.y, best, axis=1)
+        found = _numbers("best_constant", np.percentile(sample.y, best, axis=1))
+        return replace(found, notes=(sample.note,) if sample.note else ())
 
     return attempt(search)
 

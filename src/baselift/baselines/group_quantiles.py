@@ -37,6 +37,12 @@ def sampled_by_group(
     return np.concatenate(groups), np.concatenate(y), weight
 
 
+def sample_notes(problem: Problem) -> tuple[str, ...]:
+    """What a baseline that is fitted on `sampled_by_group` must say."""
+    size = limits.GROUP_QUANTILE_SAMPLE
+    return (f"fitted on a sample of about {size:,} training rows",) * (problem.facts.train.n > size)
+
+
 def group_quantiles(
     codes: Array, size: int, values: Array, weights: Array | None, levels: Array
 ) -> tuple[Array, Array]:

@@ -10,7 +10,7 @@ import numpy as np
 from baselift import limits
 from baselift.arrays import Array
 from baselift.baselines.constant import clamped_levels
-from baselift.baselines.group_quantiles import group_quantiles, sampled_by_group
+from baselift.baselines.group_quantiles import group_quantiles, sample_notes, sampled_by_group
 from baselift.baselines.group_table import (
     GroupTable,
     leave_one_out_loss,
@@ -30,6 +30,7 @@ Columns = tuple[str, ...]
 
 _WELL_KNOWN_LABELS = 5
 _REWARD_MEDIANS = ("MAE", "WAPE", "MASE", "MAPE", "sMAPE", "mean_absolute_error")
+_FROM_A_SAMPLE = ("per_group_quantile", "per_group_median")
 _REWARD_BALANCE = ("balanced_accuracy", "F1", "MCC")
 
 
@@ -94,7 +95,12 @@ def per_group(
         return tuple(replace(f, index=g.index(rows)) for f, g in zip(forecasts, groupings))
 
     candidates = [
-        Candidate(name, partial(predict, forecasts), notes=notes, eligible=eligible)
+        Candidate(
+            name,
+            partial(predict, forecasts),
+            notes=notes + sample_notes(problem) * (name in _FROM_A_SAMPLE),
+            eligible=eligible,
+        )
         for name, forecasts in tables.items()
     ]
     return candidates, groupings[0].columns
@@ -250,6 +256,4 @@ def _gates(
             f"{repeats:.0%} of held-out rows are in well-known groups, so this measures "
             "re-appearance, not generalisation to new groups"
         )
-    if problem.task.kind == QUANTILE and problem.facts.train.n > limits.GROUP_QUANTILE_SAMPLE:
-        notes.append(f"fitted on a sample of about {limits.GROUP_QUANTILE_SAMPLE:,} training rows")
     return tuple(notes), eligible

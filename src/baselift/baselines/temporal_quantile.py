@@ -2,13 +2,20 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
 from baselift.arrays import Array, pick
 from baselift.baselines.constant import clamped_levels
-from baselift.baselines.group_quantiles import Grouped, by_group, group_quantiles, sampled_by_group
+from baselift.baselines.group_quantiles import (
+    Grouped,
+    by_group,
+    group_quantiles,
+    sample_notes,
+    sampled_by_group,
+)
 from baselift.baselines.temporal import Past, in_time, lagged, seasonal
 from baselift.data.splits import TRAIN
 from baselift.engines.plan import Plan, together
@@ -78,4 +85,5 @@ def _seasonal_quantiles(
             values = np.where(unseen, _widened(levels, None, past).values, values)
         return Forecast(values, fallbacks=int(unseen.sum()))
 
-    return in_time(problem, reading, f"seasonal_quantile_{season.name}", method, season)
+    candidate = in_time(problem, reading, f"seasonal_quantile_{season.name}", method, season)
+    return candidate if shared is None else replace(candidate, notes=sample_notes(problem))
