@@ -240,23 +240,48 @@ def test_row_order_does_not_change_scores(kind):
     )
 
 
+# These are drawn or shrunk, and a heavy row is still one observation.
+COUNT_ROWS = [
+    *("uniform", "stratified", "random_within_query", "per_item_relevance"),
+    *("per_group_shrunk_mean", "per_group_prior", "per_group_quantile"),
+    *("naive_last_class", "rolling_majority_w24"),
+]
+
+
 @pytest.mark.parametrize("kind", [kind for kind in ALL if kind != "ranking"])
-def test_whole_weights_equal_repeated_rows(kind):
+def test_whole_weights_score_as_repeated_rows(kind):
     frame, settings = make(kind)
     weight = np.random.default_rng(2).integers(0, 4, frame.height)
     repeated = frame[np.repeat(np.arange(frame.height), weight)]
     same_scores(
         evaluate(frame.with_columns(w=weight), settings, kind, weight="w"),
         evaluate(repeated, settings, kind),
+        without=COUNT_ROWS,
     )
 
 
-def test_a_query_weight_equals_repeating_the_query():
+def test_a_query_weight_scores_as_repeating_the_query():
     frame, settings = make("ranking")
     frame = frame.with_columns(w=1 + pl.col("q") % 2)
     repeated = pl.concat([frame, frame.filter(w=2).with_columns(pl.col("q") + 1000)])
     weighted = evaluate(frame, settings, "ranking", weight="w")
-    same_scores(weighted, evaluate(repeated, settings, "ranking"), without=["random_within_query"])
+    same_scores(weighted, evaluate(repeated, settings, "ranking"), without=COUNT_ROWS)
+
+
+@pytest.mark.parametrize("factor", [1000, 1 / 7, 1e-9])
+@pytest.mark.parametrize("kind", ALL)
+def test_the_unit_of_the_weights_changes_nothing(kind, factor):
+    frame, settings = make(kind)
+    unit = frame["q"] if kind == "ranking" else np.arange(frame.height)
+    weight = np.random.default_rng(2).integers(1, 5, frame.height)[unit]
+    metrics = [name for name in every_metric(kind) if name not in ("tp", "fp", "tn", "fn")]
+    first, second = (
+        bl.evaluate(frame.with_columns(w=w), **settings, weight="w", metrics=metrics)
+        for w in (weight, weight * factor)
+    )
+    same_scores(first, second)
+    assert first.verdict.status == second.verdict.status
+    assert first.verdict.interval == pytest.approx(second.verdict.interval)
 
 
 @pytest.mark.parametrize("kind", ALL)

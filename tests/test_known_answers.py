@@ -274,10 +274,11 @@ def test_quantile_regression_without_levels_uses_the_regression_set():
     assert (report.primary_metric, report.target_type) == ("val_RMSE", "quantile_regression")
 
 
-def test_pinball_mean_leaves_out_extreme_levels_and_clamps_them():
+def test_pinball_mean_judges_extreme_levels_and_clamps_them():
     y = np.arange(1001.0)
     row = quick(y, y, quantile_alphas=[0, 0.5]).data["multi_quantile_empirical"]
-    assert row["test_pinball_mean"] == row["test_pinball@0.500"]
+    levels = row["test_pinball@0.000"], row["test_pinball@0.500"]
+    assert row["test_pinball_mean"] == pytest.approx(np.mean(levels))
     assert row["test_pinball@0.000"] == pytest.approx(1 / 1001)  # predicts 1, the 0.001 quantile
 
 

@@ -54,6 +54,12 @@ def divide(top: Any, bottom: Any, otherwise: Any = np.nan) -> Array:
         return np.where(bottom != 0, np.true_divide(top, bottom), otherwise)
 
 
+def tied(values: Array) -> Array:
+    """To 11 digits, so that sums which are equal stay so in whatever order they were taken."""
+    fraction, exponent = np.frexp(values)
+    return np.ldexp(np.rint(fraction * 2**36), exponent - 36)
+
+
 def selector(mask: Array) -> Selector:
     """The true rows of a mask: a slice, which copies nothing, when they are adjacent."""
     count, first = int(np.count_nonzero(mask)), int(mask.argmax()) if len(mask) else 0

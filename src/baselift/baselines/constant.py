@@ -33,10 +33,10 @@ def clamped_levels(problem: Problem) -> Array:
 def _training_quantiles(problem: Problem, output: int, levels: Sequence[float]) -> Plan[Array]:
     def values(part: Part) -> tuple[Array, Array | None]:
         rows = part.rows(TRAIN)
-        return rows.y(output), rows.weight
+        return rows.y(output), None if rows.weight is None else rows.weight / train.row_weight
 
     train = problem.facts.train
-    return quantiles(values, levels, train.n, train.mass, problem.resident)
+    return quantiles(values, levels, train.n, train.mass / train.row_weight, problem.resident)
 
 
 def _numbers(name: str, by_output: Sequence[float] | Array) -> Candidate:

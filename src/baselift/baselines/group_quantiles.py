@@ -18,7 +18,7 @@ Grouped = tuple[Array, Array, Array | None]  # each row's group, target and weig
 
 
 def by_group(problem: Problem, output: int, groups: Array, rows: Rows) -> Grouped:
-    weight = None if rows.weight is None else rows.weight / problem.facts.train.repeat_weight
+    weight = None if rows.weight is None else rows.weight / problem.facts.train.row_weight
     return groups, rows.y(output), weight
 
 

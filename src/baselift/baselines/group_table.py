@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from baselift.arrays import Array, divide, tally, weighted
+from baselift.arrays import Array, divide, dot, tally, tied, weighted
 from baselift.data.keys import Key, Keyed
 from baselift.data.rows import Rows
 from baselift.forecast import Forecast
@@ -31,8 +31,14 @@ def group_sums(key: Key, y: Array, weight: Array | None, classes: int, centre: f
 
 
 def training_sums(problem: Problem, output: int, key: Key, rows: Rows) -> Keyed:
-    centre = 0.0 if problem.task.classifies else problem.facts.train.moments[output].mean
-    return group_sums(key, rows.y(output), rows.weight, problem.task.n_classes, centre)
+    """With weights, these average 1, and a last row holds the sums of their squares."""
+    train = problem.facts.train
+    centre = 0.0 if problem.task.classifies else train.moments[output].mean
+    weight = None if rows.weight is None else rows.weight / train.mean_weight
+    sums = group_sums(key, rows.y(output), weight, problem.task.n_classes, centre)
+    if weight is None:
+        return sums
+    return Keyed(key.levels, np.vstack([sums.values, tally(key.codes, key.size, weight**2)]))
 
 
 @dataclass(frozen=True)
@@ -40,8 +46,8 @@ class GroupTable:
     """Statistics of the groups, with one more entry at the end for a group never seen."""
 
     keyed: Keyed
-    size: Array  # weight, in rows
-    excess: Array  # (indicators, groups): sums about the overall mean
+    size: Array  # effective rows: as many of equal weight would say as much
+    excess: Array  # (indicators, groups): sums about the overall mean, over that many rows
     overall: Array  # (indicators, 1)
     shrinkage: float  # how many rows of the overall mean each group is given
 
@@ -49,18 +55,21 @@ class GroupTable:
     def of(cls, problem: Problem, output: int, keyed: Keyed) -> GroupTable:
         train = problem.facts.train
         values = np.concatenate([keyed.values, np.zeros((len(keyed.values), 1))], axis=1)
-        values /= train.repeat_weight
-        if not problem.task.classifies:
+        sums = values[:-1] if problem.roles.weight else values
+        if problem.task.classifies:
+            mass, overall = sums.sum(axis=0), problem.facts.prior(output)[:, None]
+            excess, least = sums - overall * mass, _LEAST_SHRINKAGE
+            squares = mass.sum() * float(1 - np.square(overall).sum())
+        else:
             moments = train.moments[output]
-            size, excess, overall = values[0], values[1:], np.array([[moments.mean]])
-            strength = shrinkage(size, excess, moments.squares / train.repeat_weight)
-            return cls(keyed, size, excess, overall, strength)
-        size, overall = values.sum(axis=0), problem.facts.prior(output)[:, None]
-        excess = values - overall * size
-        squares = size.sum() * float(1 - np.square(overall).sum())
-        return cls(
-            keyed, size, excess, overall, max(shrinkage(size, excess, squares), _LEAST_SHRINKAGE)
-        )
+            mass, excess, overall = sums[0], sums[1:], np.array([[moments.mean]])
+            squares, least = moments.squares / train.mean_weight, 0.0
+        if not problem.roles.weight:
+            return cls(keyed, mass, excess, overall, max(shrinkage(mass, excess, squares), least))
+        row_weight = divide(values[-1], mass, 0)
+        size, own = (divide(part, row_weight, 0) for part in (mass, excess))
+        strength = shrinkage(mass, excess, squares, row_weight)
+        return cls(keyed, size, own, overall, max(strength, least))
 
     def means(self, shrunk: bool = True) -> Array:
         size = self.size + self.shrinkage * shrunk
@@ -71,18 +80,25 @@ class GroupTable:
         means = self.means(shrunk)
         if not problem.task.classifies:
             return Forecast(means[0])
-        means = np.clip(means, 0, 1)
+        means = tied(np.clip(means, 0, 1))
         return Forecast(means[1] if problem.task.two_class else means)
 
 
-def shrinkage(size: Array, excess: Array, squares: float) -> float:
-    """The variance within groups over the variance between them, by analysis of variance."""
-    rows, groups = size.sum(), np.count_nonzero(size)
-    if groups < 2 or rows <= groups:
+def shrinkage(mass: Array, excess: Array, squares: float, row_weight: Array | None = None) -> float:
+    """The variance within groups over the variance between them, by analysis of variance.
+
+    `row_weight` is each group's sum of squared weights over its sum of weights.
+    """
+    whole, groups = mass.sum(), np.count_nonzero(mass)
+    # What fitting the groups' means, and the overall mean, uses up of the whole weight.
+    used, used_overall = (
+        (groups, 1) if row_weight is None else (row_weight.sum(), dot(row_weight, mass) / whole)
+    )
+    if groups < 2 or whole <= used * (1 + 1e-9):
         return _MOST_SHRINKAGE
-    between = divide(np.einsum("kg,kg->g", excess, excess), size, 0).sum()
-    within = max(squares - between, 0) / (rows - groups)
-    spread = (between - (groups - 1) * within) / (rows - np.square(size).sum() / rows)
+    between = divide(np.einsum("kg,kg->g", excess, excess), mass, 0).sum()
+    within = max(squares - between, 0) / (whole - used)
+    spread = (between - (used - used_overall) * within) / (whole - np.square(mass).sum() / whole)
     return min(within / spread, _MOST_SHRINKAGE) if spread > 0 else _MOST_SHRINKAGE
 
 

@@ -223,10 +223,10 @@ def _quantiles(
     groups, values, weight = yield from sampled_by_group(
         problem, output, lambda rows: table.keyed.locate(rows.key(*grouping.columns))
     )
-    own, mass = group_quantiles(groups, len(table.size), values, weight, levels)
+    own, _ = group_quantiles(groups, len(table.size), values, weight, levels)
     overall, _ = group_quantiles(np.zeros_like(groups), 1, values, weight, levels)
     # Groups may differ in spread alone, so the pull of equal means is capped.
-    trust = mass / (mass + np.clip(table.shrinkage, 1, 20) * shrink + 1e-300)
+    trust = table.size / (table.size + np.clip(table.shrinkage, 1, 20) * shrink + 1e-300)
     return overall + np.nan_to_num(own - overall) * trust
 
 

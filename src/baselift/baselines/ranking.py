@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from baselift.arrays import Array, pick, scramble, stable_order, weighted
+from baselift.arrays import Array, pick, scramble, stable_order, tied, weighted
 from baselift.baselines.group_table import GroupTable, training_sums
 from baselift.data.keys import Keyed, level_hashes
 from baselift.data.queries import queries_of
@@ -114,9 +114,8 @@ def _by_item(problem: Problem) -> Plan[list[Candidate]]:
     def lookup(keyed: Keyed, values: Array, rows: Rows) -> Prediction:
         return (Forecast(values, keyed.locate(rows.key(item))),)
 
-    # Rounded, so that items which tie do so whatever the order of the sums.
-    means = GroupTable.of(problem, 0, relevance).means()[0].astype(np.float32).astype(float)
+    means = tied(GroupTable.of(problem, 0, relevance).means()[0])
     return [
-        Candidate("popularity", partial(lookup, popular, np.append(popular.values[0], 0))),
+        Candidate("popularity", partial(lookup, popular, tied(np.append(popular.values[0], 0)))),
         Candidate("per_item_relevance", partial(lookup, relevance, means)),
     ]

@@ -49,7 +49,7 @@ def _widened(levels: Array, season: Season | None, past: Past) -> Forecast:
     history, rows, lag = past.history, past.rows, season.size if season else 1
 
     def error_quantiles() -> Array:
-        series, changes = history.training_changes(0, lag, True)
+        series, changes = history.fitted_changes(0, lag)
         return np.nan_to_num(group_quantiles(series, history.count, changes, None, levels)[0])
 
     spread = pick(

@@ -12,7 +12,7 @@ from baselift.data.queries import queries_of
 from baselift.data.rows import Part, Rows, count_of, on_rows
 from baselift.data.splits import HELD_OUT, SPLITS, TRAIN
 from baselift.data.task import Task
-from baselift.engines.plan import Job, Plan, each, scan, together
+from baselift.engines.plan import Extent, Job, Plan, each, scan, together
 from baselift.errors import InputError, TargetError, listed
 from baselift.settings import RANKING
 
@@ -55,16 +55,20 @@ class Moments:
 class SplitFacts:
     n: int  # rows that are fitted on, or scored
     mass: float  # their total weight
-    whole_weights: bool
+    lightest: float  # the least weight
     moments: tuple[Moments, ...]  # for each numeric output
     class_rows: tuple[Array, ...]  # for each class output
     class_mass: tuple[Array, ...]
     queries_with_choice: int
 
     @property
-    def repeat_weight(self) -> float:
-        """The weight that counts as one row: 1 for whole weights, else the average."""
-        return 1.0 if self.whole_weights else self.mass / self.n
+    def mean_weight(self) -> float:
+        return self.mass / self.n
+
+    @property
+    def row_weight(self) -> float:
+        """The weight that counts as one row of a quantile: the least, unless that is minute."""
+        return max(self.lightest, 1e-6 * self.mean_weight)
 
     @property
     def minority(self) -> int | None:
@@ -90,7 +94,7 @@ class Facts:
         """Training class rates. If a held-out class was never seen, each gets half a row more."""
         mass = self.train.class_mass[output]
         if len(self.unseen(output)):
-            mass = mass + self.train.repeat_weight / 2
+            mass = mass + self.train.mean_weight / 2
         return mass / mass.sum()
 
     def unseen(self, output: int) -> Array:
@@ -115,14 +119,14 @@ def _sizes(split: str, part: Part) -> tuple[int, int]:
     return count_of(part.assignment().rows(split)), part.labelled(split).n
 
 
-def _weights(rows: Rows) -> tuple[int, float, int, int]:
+def _weights(rows: Rows) -> tuple[int, float, Extent, int]:
     weight = rows.weight
     choice = 0
     if rows.task.kind == RANKING and rows.split != TRAIN:
         choice = int(queries_of(rows).has_choice.sum())
     if weight is None:
-        return rows.n, float(rows.n), 0, choice
-    return rows.n, float(weight.sum()), int((weight != np.round(weight)).sum()), choice
+        return rows.n, float(rows.n), Extent(1.0, 1.0), choice
+    return rows.n, float(weight.sum()), Extent(float(weight.min()), float(weight.max())), choice
 
 
 def _output(output: int, rows: Rows) -> Moments | tuple[Array, Array]:
@@ -138,13 +142,13 @@ def _split_facts(split: str, task: Task) -> Plan[SplitFacts | None]:
     weights, *outputs = yield from together(scan(on_rows(split, job)) for job in jobs)
     if weights is None:
         return None
-    n, mass, fractions, choice = weights
+    n, mass, extent, choice = weights
     if task.classifies:
         rows, masses = zip(*outputs)
-        return SplitFacts(n, mass, not fractions, (), rows, masses, choice)
+        return SplitFacts(n, mass, extent.low, (), rows, masses, choice)
     if not all(np.isfinite(moments.squares) for moments in outputs):
         raise TargetError(f"The target {listed(task.outputs)} is too large to square. Rescale it.")
-    return SplitFacts(n, mass, not fractions, tuple(outputs), (), (), choice)
+    return SplitFacts(n, mass, extent.low, tuple(outputs), (), (), choice)
 
 
 def gather_facts(task: Task) -> Plan[Facts]:

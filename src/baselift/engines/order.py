@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -16,7 +15,7 @@ import polars as pl
 
 from baselift.arrays import Array
 from baselift.data.keys import Key, Keyed
-from baselift.engines.plan import Plan, scan, together
+from baselift.engines.plan import Extent, Plan, scan, together
 
 Values = Callable[[Any], tuple[Array, Array | None]]  # a partition's values and their weights
 
@@ -24,23 +23,13 @@ GATHER_ROWS = 4_000_000
 _BITS = 20
 
 
-@dataclass(frozen=True)
-class Extent:
-    low: float
-    high: float
-
-    def merge(self, other: Extent) -> Extent:
-        return Extent(min(self.low, other.low), max(self.high, other.high))
-
-
 def quantiles(
     values: Values, levels: Sequence[float], count: int, mass: float, resident: bool
 ) -> Plan[Array]:
     """As `np.quantile`, with a weight of 3 counting as three rows. `mass` is the total weight."""
-    unit = min(1.0, mass / count)  # weights that average under 1 are shares, not repeats
-    place = np.asarray(levels) * (mass / unit - 1)
+    place = np.asarray(levels) * (mass - 1)
     below = np.floor(place)
-    ranks = np.concatenate([below, below + 1]) * unit + unit * 1e-9
+    ranks = np.concatenate([below, below + 1]) + 1e-7
     found = yield from values_at(values, ranks, count, resident)
     low, high = found.reshape(2, -1)
     return low + (high - low) * (place - below)

@@ -7,6 +7,7 @@ generator that yields jobs and is sent their merged results. Plans run `together
 from __future__ import annotations
 
 from collections.abc import Callable, Generator, Iterable, Mapping
+from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from baselift.failures import Failure
@@ -49,6 +50,17 @@ def together(plans: Iterable[Plan[Any]]) -> Plan[list[Any]]:
 
 def each(plans: Mapping[K, Plan[T]]) -> Plan[dict[K, T]]:
     return dict(zip(plans, (yield from together(plans.values()))))
+
+
+@dataclass(frozen=True)
+class Extent:
+    """A summary of the least and the greatest value."""
+
+    low: Any
+    high: Any
+
+    def merge(self, other: Extent) -> Extent:
+        return Extent(min(self.low, other.low), max(self.high, other.high))
 
 
 def merge(first: Any, second: Any) -> Any:

@@ -4,10 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from baselift.arrays import Array
 from baselift.metrics.metric import Mean, Metric, Terms
 from baselift.metrics.sample import Sample
-from baselift.problem import Problem
 from baselift.settings import QUANTILE
 
 
@@ -19,12 +17,6 @@ def _pinball(sample: Sample) -> Terms:
         loss -= np.minimum(error, 0, out=error)
         losses.append(loss)
     return losses, sample.weight
-
-
-def _central_mean(totals: Array, problem: Problem) -> Array:
-    alphas = np.array(problem.task.alphas)
-    central = (alphas >= 0.05) & (alphas <= 0.95)
-    return totals[..., :-1][..., central if central.any() else ~central].mean(axis=-1)
 
 
 def _covered(sample: Sample) -> Terms:
@@ -52,11 +44,10 @@ def pinball_at(alphas: tuple[float, ...], level: int) -> Metric:
 METRICS = (
     Metric(
         "pinball_mean",
-        "The pinball loss, which the true quantiles minimise, "
-        "averaged over levels from 0.05 to 0.95.",
+        "The pinball loss, which the true quantiles minimise, averaged over the levels.",
         (QUANTILE,),
         _PINBALL,
-        _central_mean,
+        lambda totals, _: totals[..., :-1].mean(axis=-1),
         in_target_units=True,
     ),
     Metric(

@@ -13,16 +13,24 @@ from baselift.settings import REGRESSION
 
 
 def _scales(rows: Rows, problem: Problem, output: int, power: int) -> Array:
-    assert problem.timeline is not None
-    history = problem.timeline.history(rows.part)
-    season = problem.settings.season or 1
-    return history.training_scale(output, history.calendar.open_steps.get(season, season), power)
+    """For each row, from the training values that were known at its origin."""
+
+    def find() -> Array:
+        timeline = problem.timeline
+        assert timeline is not None
+        history, origins = timeline.history(rows.part), timeline.origins(rows, timeline.reading)
+        season = problem.settings.season or 1
+        lag = history.calendar.open_steps.get(season, season)
+        scales = history.mean_change(output, lag, power, origins.start, origins.end)
+        return np.broadcast_to(origins.by_row(scales), rows.n)
+
+    return rows.once(("scales", output, power), find)
 
 
 def _scaled(sample: Sample, power: int) -> Terms:
     rows = sample.rows
     series = rows.key(*rows.roles.series)
-    scale = pick(_scales(rows, sample.problem, sample.output, power), series.codes)
+    scale = _scales(rows, sample.problem, sample.output, power)
     errors = divide(np.abs(sample.error()) ** power, scale, 0)
     weight = weighted((scale > 0).astype(float), sample.weight)
     if not rows.roles.series:
@@ -37,12 +45,13 @@ def _scaled(sample: Sample, power: int) -> Terms:
 
 def _without_scale(problem: Problem, rows: Rows) -> int:
     series = rows.key(*rows.roles.series)
-    present = tally(series.codes, series.size) > 0
-    outputs = range(len(rows.task.outputs))
-    return sum(int((present & (_scales(rows, problem, k, 1) == 0)).sum()) for k in outputs)
+    return sum(
+        int(np.count_nonzero(tally(series.codes, series.size, _scales(rows, problem, k, 1) == 0)))
+        for k in range(len(rows.task.outputs))
+    )
 
 
-_LEFT_OUT = (_without_scale, "series whose training values never change")
+_LEFT_OUT = (_without_scale, "series with no change in training before the origin")
 
 METRICS = (
     Metric(

@@ -135,7 +135,7 @@ def _stand_ins(problem: Problem, candidate: Candidate, split: str, drawn: bool) 
         mass = facts.class_mass[output]
         y, entry = np.arange(len(mass)), np.zeros(len(mass), dtype=int)
         if drawn:
-            draws = mass if facts.whole_weights and mass.sum() < 2**53 else facts.class_rows[output]
+            draws = facts.class_rows[output]
             repeat, y, entry, rows = _drawn(problem, candidate, split, draws.astype(np.int64))
             mass, units = (
                 rows * divide(mass, draws, 0)[y],

@@ -27,6 +27,7 @@ from baselift.temporal.steps import (
     without_closures,
 )
 
+_LONGEST_HOLIDAY = 2  # working days
 _UNITS = {"year": 12 * MONTH, "month": MONTH, "week": WEEK, "day": DAY, "hour": HOUR}
 _UNITS |= {"minute": MINUTE, "second": SECOND, "microsecond": 1}
 
@@ -78,6 +79,13 @@ class Calendar(Memo):
 
     def ticks_at(self, stamp_numbers: Array) -> Array:
         return stamp_numbers if self.regular else pick(self.ticks, stamp_numbers)
+
+    def adjacent(self, earlier: Array, later: Array) -> Array:
+        """Whether no step lies between these stamps. Among working days, a holiday is no step."""
+        apart = self.ticks_at(later) - self.ticks_at(earlier)
+        if not (self.daily and self.open_steps):
+            return apart <= 1
+        return (apart <= 1) | ((later - earlier == 1) & (apart <= 1 + _LONGEST_HOLIDAY))
 
     def phases(self, season: int | str, stamp_numbers: Array) -> Array:
         """The place in a period of steps, or the day of the "month" or the "year"."""

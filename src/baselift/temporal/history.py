@@ -17,7 +17,6 @@ from baselift.arrays import (
     search,
     selector,
     stable_order,
-    tally,
     weighted,
 )
 from baselift.memo import Memo, memoised
@@ -128,28 +127,42 @@ class History(Memo):
         return sums
 
     @memoised
-    def training_changes(self, output: int, lag: int, for_fitting: bool) -> tuple[Array, Array]:
-        """The series and size of each change over `lag` steps in training; lag 1 skips gaps."""
-        series, end = self.series(), self.fitting_end if for_fitting else self.training_end
-        later = np.flatnonzero(np.arange(len(series)) < pick(end, series))
+    def pairs(self, lag: int) -> tuple[Array, Array]:
+        """The training observations that have one `lag` steps before them, and those."""
+        series, calendar = self.series(), self.calendar
+        later = np.flatnonzero(np.arange(len(series)) < pick(self.training_end, series))
         if lag == 1:
             later = later[later > self.starts[series[later]]]
-            earlier = later - 1
-        else:
-            ticks = np.maximum.accumulate(self.calendar.ticks)[self.stamp]
-            keys = series.astype(np.int64) * (int(ticks.max(initial=0)) + lag + 1) + ticks + lag
-            earlier = search(keys, keys[later] - lag, guess=later - lag)
-            found = keys[earlier] == keys[later] - lag
-            later, earlier = later[found], earlier[found]
-        return series[later], self.values[output][later] - self.values[output][earlier]
+            later = later[calendar.adjacent(self.stamp[later - 1], self.stamp[later])]
+            return later, later - 1
+        ticks = np.maximum.accumulate(calendar.ticks)[self.stamp]
+        keys = series.astype(np.int64) * (int(ticks.max(initial=0)) + lag + 1) + ticks + lag
+        earlier = search(keys, keys[later] - lag, guess=later - lag)
+        found = keys[earlier] == keys[later] - lag
+        return later[found], earlier[found]
 
-    @memoised
-    def training_scale(self, output: int, lag: int, power: int) -> Array:
-        """Each series' mean change, or mean squared change; 0 if it has none."""
-        series, changes = self.training_changes(output, lag, False)
-        return divide(
-            tally(series, self.count, np.abs(changes) ** power), tally(series, self.count), 0
-        )
+    def fitted_changes(self, output: int, lag: int) -> tuple[Array, Array]:
+        """The series and size of each change over `lag` steps that precedes every origin."""
+        later, earlier = self.pairs(lag)
+        series = self.series()[later]
+        changes = self.values[output][later] - self.values[output][earlier]
+        known = later < self.fitting_end[series]
+        return series[known], changes[known]
+
+    def mean_change(self, output: int, lag: int, power: int, start: Array, end: Array) -> Array:
+        """The mean size, or square, of the training changes in each window; 0 if it has none."""
+
+        def terms() -> Array:
+            (later, earlier), values = self.pairs(lag), self.values[output]
+            table = np.zeros((3, len(values)))
+            changes = np.abs(values[later] - values[earlier])
+            table[:, later] = changes**power, np.ones(len(later)), changes > 0
+            return table
+
+        table = self.once(("changes", output, lag, power), terms)
+        total, count, moved = self.window_sums(lambda span: list(table[:, span]), start, end)
+        # Counted, because a difference of running sums may leave a trace where nothing moved.
+        return np.where(moved > 0, divide(total, count, 0), 0)
 
 
 def differences(term: Array, starts: Array, low: Array, high: Array) -> Array:
