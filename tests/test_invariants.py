@@ -265,7 +265,7 @@ def test_a_query_weight_scores_as_repeating_the_query():
     frame = frame.with_columns(w=1 + pl.col("q") % 2)
     repeated = pl.concat([frame, frame.filter(w=2).with_columns(pl.col("q") + 1000)])
     weighted = evaluate(frame, settings, "ranking", weight="w")
-    same_scores(weighted, evaluate(repeated, settings, "ranking"), without=COUNT_ROWS)
+    same_scores(weighted, evaluate(repeated.drop("w"), settings, "ranking"), without=COUNT_ROWS)
 
 
 @pytest.mark.parametrize("factor", [1000, 1 / 7, 1e-9])

@@ -14,7 +14,7 @@ from tables import PLAIN, TIMED, checksum, make, splits
 
 import baselift as bl
 from baselift import evaluation, limits, output, progress, running
-from baselift.baselines import constant
+from baselift.baselines import best_values
 
 
 @pytest.mark.parametrize("kind", PLAIN + TIMED)
@@ -33,7 +33,10 @@ def test_a_report_survives_json(kind, tmp_path):
 def test_a_stored_report_of_schema_1_0_opens_whole():
     stored = json.loads((Path(__file__).parent / "stored" / "report-1.0.json").read_text())
     report = bl.Report.from_dict(stored)
-    assert report.to_dict() == stored
+    added = {"least_difference": None}
+    stored["verdict"] |= added
+    stored["comparisons"] = [comparison | added for comparison in stored["comparisons"]]
+    assert report.to_dict() == stored | {"notices": []}
     assert str(report).startswith("Not shown: m is not shown to beat per_group_prior")
     with pytest.raises(bl.InputError, match="upgrade"):
         bl.Report.from_dict(stored | {"schema_version": "2.0"})
@@ -165,7 +168,7 @@ def test_a_baseline_that_is_fitted_on_a_sample_says_so(kind, more, name, monkeyp
 
     assert sampled() == []
     monkeypatch.setattr(limits, "GROUP_QUANTILE_SAMPLE", 60)
-    monkeypatch.setattr(constant, "_FUNCTION_SAMPLE", 60)
+    monkeypatch.setattr(best_values, "_ROWS", 60)
     assert name in sampled() and "per_group_mean" not in sampled()
 
 

@@ -16,8 +16,9 @@ from baselift.data.rows import Rows, on_rows
 from baselift.engines.plan import Plan, scan, together
 from baselift.errors import InputError
 from baselift.failures import Failure, attempt
-from baselift.forecast import Candidate, Forecast, Prediction, hard_labels
+from baselift.forecast import Candidate
 from baselift.inference.alarms import raise_alarms
+from baselift.inference.extremes import perfect_scores, with_worst
 from baselift.inference.leaks import check_leaks
 from baselift.inference.scoreboard import score_all
 from baselift.inference.verdict import decide, pick_leaders, structures_for
@@ -30,7 +31,6 @@ from baselift.report.assembly import Failed, assemble
 from baselift.report.figures import gather_figures
 from baselift.report.record import TIERS, Tier
 from baselift.report.report import Report
-from baselift.settings import QUANTILE
 
 
 def evaluate_prepared(prepared: Prepared, started: float) -> Report:
@@ -38,7 +38,7 @@ def evaluate_prepared(prepared: Prepared, started: float) -> Report:
     models, label_only = run("checking predictions", _outside_models(prepared))
     metrics, note = choose_metrics(problem, label_only)
     journal.notes += [note] if note else []
-    floor = run("fitting baselines", trivial_baselines(problem, metrics[0], journal))
+    floor = run("fitting baselines", trivial_baselines(problem, metrics[0], models, journal))
     rivals, failed = _rivals(prepared, metrics[0])
     candidates = sorted([*floor.candidates, *rivals, *models], key=lambda c: TIERS.index(c.tier))
     _check_names([*(candidate.name for candidate in candidates), *failed])
@@ -49,10 +49,14 @@ def evaluate_prepared(prepared: Prepared, started: float) -> Report:
     splits = problem.facts.held_out
     scoring = [
         score_all(problem, candidates, metrics, splits),
-        _perfect(problem, metrics[0]),
+        perfect_scores(problem, metrics[0]),
         structures_for(problem, floor, splits[-1], {}),
     ]
     board, perfect, structures = run("scoring", together(scoring))
+    if problem.settings.predictions:
+        headline = run("scoring", with_worst(problem, board.headline, perfect))
+        board = replace(board, metrics=[headline, *metrics[1:]])
+    journal.add(*(notice for candidate in candidates for notice in candidate.notices))
     findings = pick_leaders(problem, board, journal)
     verdict = decide(problem, board, floor, findings, structures, perfect, journal)
     run("comparing", together([verdict, gather_figures(problem, board, findings, journal)]))
@@ -129,29 +133,3 @@ def _check_names(names: list[str]) -> None:
     for name, count in Counter(names).items():
         if count > 1:
             raise InputError(f"Two candidates are called {name!r}. Give yours another name.")
-
-
-def _perfect(problem: Problem, metric: Metric) -> Plan[dict[str, float]]:
-    """The best possible score on each held-out split."""
-    task, splits = problem.task, problem.facts.held_out
-    if metric.perfect is not None:
-        return dict.fromkeys(splits, metric.perfect)
-
-    def truth(rows: Rows) -> Prediction:
-        outputs = [rows.y(k) for k in range(len(task.outputs))]
-        if task.classifies:
-            # Without labels of its own, it acts only where acting pays.
-            return tuple(
-                replace(hard_labels(y, task.n_classes, task.two_class), labels=None)
-                for y in outputs
-            )
-        if task.kind == QUANTILE:
-            return (Forecast(np.broadcast_to(outputs[0], (len(task.alphas), rows.n))),)
-        return tuple(map(Forecast, outputs))
-
-    oracle = Candidate("truth", truth)
-    unswayed = replace(problem, settings=problem.settings.changed(threshold=None))
-    if problem.payoff and problem.payoff.budget:
-        oracle = yield from within_budget(unswayed, oracle)
-    board = yield from score_all(unswayed, [oracle], [metric], splits)
-    return {split: board.value(oracle, split) for split in splits}

@@ -173,11 +173,13 @@ def take_fingerprints(table: Table, settings: Settings) -> Fingerprints:
         {
             name: sorted(value, key=str) if isinstance(chosen[name], dict) else value
             for name, value in stated.items()
-            if name not in _CONTESTANTS | _ONLY_SHOWN
+            # Saying that there are no series defines no other benchmark than having none.
+            if name not in _CONTESTANTS | _ONLY_SHOWN and (name, value) != ("series", [])
         }
     )
     # The same outcomes are the same data, whichever other columns a run happened to read.
     roles = table.roles
-    data = of([columns[name] for name in (*roles.targets, roles.split, roles.time) if name])
-    run = of([__version__, stated, columns, table.source.notices])
+    time = [name for name in roles.time if name not in roles.inferred]
+    data = of([columns[name] for name in (*roles.targets, roles.split, *time) if name])
+    run = of([__version__, stated, columns, [notice.message for notice in table.notices]])
     return Fingerprints(run, benchmark, data, describe.complete)

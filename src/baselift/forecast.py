@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from baselift.arrays import Array, pick
+from baselift.notices import Notice
 from baselift.report.record import Tier
 
 if TYPE_CHECKING:
@@ -65,7 +66,9 @@ class Candidate:
     # For one that ignores the row: the entries it may give, and the chance of each.
     blind: Prediction | None = field(default=None, repr=False)
     chances: Array | None = None
-    doubt: str | None = None  # why it may not be the rival that was meant
+    notices: tuple[Notice, ...] = ()
+    built_in: bool = True  # not the user's own
+    grouped_by: tuple[str, ...] = ()
     in_time: bool = False
     period: int | None = None
 

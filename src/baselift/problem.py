@@ -8,9 +8,11 @@ from typing import TYPE_CHECKING, Any
 from baselift.data.facts import Facts
 from baselift.data.roles import Roles
 from baselift.data.task import Task
+from baselift.notices import FileRemark, Notice
 from baselift.settings import Settings
 
 if TYPE_CHECKING:
+    from baselift.metrics.metric import Functional
     from baselift.metrics.payoff import Payoff
     from baselift.temporal.timeline import Timeline
 
@@ -26,6 +28,8 @@ class Problem:
     timeline: Timeline | None
     payoff: Payoff | None
     resident: bool
+    remarks: tuple[FileRemark, ...] = ()  # on how its file was read
+    rewarded: Functional | None = None  # by a headline that is the user's own function
 
 
 @dataclass
@@ -35,7 +39,12 @@ class Journal:
     notes: list[str] = field(default_factory=list)
     warnings: list[dict[str, str]] = field(default_factory=list)
     skipped: list[dict[str, str]] = field(default_factory=list)
+    notices: list[Notice] = field(default_factory=list)
     extras: dict[str, Any] = field(default_factory=dict)
+
+    def add(self, *notices: Notice) -> None:
+        self.notices += notices
+        self.notes += [notice.message for notice in notices if notice.effect == "informs"]
 
     def warn(self, token: str, message: str) -> None:
         self.warnings.append({"token": token, "message": message})

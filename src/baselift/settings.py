@@ -58,6 +58,13 @@ MaybeColumns = Annotated[
     tuple[str, ...] | None,
     BeforeValidator(lambda value: None if value is None else _several(value)),
 ]
+# One name stays a name, as benchmark files and their fingerprints have it.
+TimeColumns = Annotated[
+    str | tuple[str, ...] | None,
+    BeforeValidator(
+        lambda value: value[0] if isinstance(value, list | tuple) and len(value) == 1 else value
+    ),
+]
 Label = Annotated[bool | int | float | str, BeforeValidator(_plain)]
 Named = Annotated[dict[str, Any], BeforeValidator(lambda value: {} if value is None else value)]
 Steps = Annotated[int, Field(ge=1, le=10**9), BeforeValidator(_plain)]
@@ -104,7 +111,11 @@ class Settings(FileOptions):
     )
     threshold: Share | None = _setting(None, "The probability from which a row counts as positive.")
     groups: MaybeColumns = _setting(
-        None, "Keys to try for per-group baselines. Default: text columns and integer ids."
+        None, "Keys to try for per-group baselines. Default: text, ids and few-valued columns."
+    )
+    exclude: Columns = _setting(
+        (),
+        "Columns to keep from default keys, inference and learned rivals, as when known too late.",
     )
     cluster: MaybeColumns = _setting(
         None, "Rows that share this key are not independent. Default: the chosen group key."
@@ -112,8 +123,12 @@ class Settings(FileOptions):
     weight: str | None = _setting(None, "The column of sample weights.")
     by: Columns = _setting((), "Columns in whose segments to look for losses to the rival.")
 
-    time: str | None = _setting(None, "The column of dates, timestamps or integer steps.")
-    series: Columns = _setting((), "The columns that tell the series of a panel apart.")
+    time: TimeColumns = _setting(
+        None, "The column of dates or steps, or its parts, as year and month. Inferred when absent."
+    )
+    series: MaybeColumns = _setting(
+        None, "The columns that tell the series of a panel apart. Inferred when absent."
+    )
     horizon: Steps | Literal["split"] | None = _setting(
         None, "How many steps old the model's inputs are, or 'split' for one origin per split."
     )
@@ -201,11 +216,21 @@ class Settings(FileOptions):
         fields = type(self).model_fields
         return {name: getattr(self, name) for name in fields if name in self.model_fields_set}
 
+    @property
+    def needing_time(self) -> list[str]:
+        """The stated settings that mean nothing without a time."""
+        names = ("series", "horizon", "cutoff", "season", "ts_extra_periods")
+        return [name for name in names if getattr(self, name)]
+
+    def require_time(self) -> None:
+        """Called when there turns out to be no time."""
+        for name in self.needing_time:
+            raise InputError(f"`{name}` needs `time`. Name the column of dates or steps.")
+
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        for name in ("series", "horizon", "cutoff", "season", "ts_extra_periods"):
-            if getattr(self, name) and self.time is None:
-                raise InputError(f"`{name}` needs `time`. Name the column of dates or steps.")
+        if self.time == ():
+            self.require_time()
         for tier in self.margins.keys() - {*self.must_beat, *self.must_not_trail}:
             raise InputError(
                 f"`margins` names {tier!r}, which the gate does not count. "

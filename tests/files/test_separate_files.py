@@ -62,7 +62,7 @@ def test_spellings_are_compared_between_files(chunks, separate):
     assert values(chunks(separate(*files, spellings="merge"), {"x": "key"}))[-1] == "North"
     source = separate(*files)
     chunks(source, {"x": "feature"})
-    assert "kept apart" in source.notices[0]
+    assert "kept apart" in source.notices[0].text
 
 
 @pytest.mark.parametrize(

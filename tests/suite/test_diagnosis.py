@@ -20,7 +20,7 @@ def test_bike_counts_are_given_away(real, logged, settings):
 def test_clean_tables_raise_no_alarm(real):
     bikes = pl.read_csv(real("bike_daily.csv")).drop("casual", "registered")
     churn = bl.diagnose(real("bank_churn.csv"), target="Exited", split="split")
-    for found in (bl.diagnose(bikes, target="cnt"), churn):
+    for found in (bl.diagnose(bikes, target="cnt", time=[]), churn):
         assert not found.warnings and found.outcome == "better"
     assert {entry["feature"] for entry in churn.ablation[:2]} == {"Age", "NumOfProducts"}
 

@@ -33,7 +33,7 @@ def test_tailnum_is_kept_from_the_trees_and_can_win_as_the_group_key(real):
     flights = pl.read_parquet(real("flights.parquet")).select("tailnum", "origin", "air_time")
     models, metadata = bl.train_suite(flights, "air_time", max_rounds=5, diagnosis=False)
     assert models["air_time"]["lgb"].feature_names_in_ == ["origin"]
-    assert metadata.reports["air_time"].extras["per_group"]["cat_col"] == "tailnum"
+    assert metadata.reports["air_time"].extras["per_group"]["cat_col"] == "origin, tailnum"
 
 
 def test_insteval_as_ranking(real):

@@ -25,7 +25,7 @@ def chart_of(report, title):
 def test_the_example_opens_in_money_and_keeps_its_order(report_of, read_html):
     page = read_html(report_page(report_of("binary")))
     assert page.headings == [
-        "The model earns 58,000 more than the best trivial baseline, and 63,750 more than the "
+        "The model earns 27,750 more than the best trivial baseline, and 63,750 more than the "
         "rule “today”.",
         "From trivial to model",
         "Could the difference be chance?",
@@ -79,7 +79,7 @@ def test_the_headline_follows_the_verdict(report_of, kind, badge, headline):
 
 def test_a_rule_that_wins_is_in_the_headline(churn, customers):
     table = customers.with_columns(cancelled=pl.col("churned"))
-    document = report_document(churn(table, rules={"oracle": "cancelled = 1"}))
+    document = report_document(churn(table, rules={"oracle": "cancelled = 1"}, exclude="cancelled"))
     assert (document.badge, document.tone) == ("Partly", "doubt")
     assert document.headline.endswith(", but earns 83,250 less than the rule “oracle”.")
     assert "A rule scores better than the model." in document.caution
@@ -186,7 +186,7 @@ def test_a_report_swollen_in_every_way_stays_under_500_kb(report_of):
 
 def test_markdown_puts_the_gate_first_and_folds_the_detail(report_of, read_markdown):
     page = read_markdown(report_markdown(report_of("binary")))
-    assert page.headings[0].startswith("Yes: The model earns 58,000 more")
+    assert page.headings[0].startswith("Yes: The model earns 27,750 more")
     assert page.headings[1] == "Release gate: passed"
     assert ["Models", "model", "92,750", "the model judged"] in page.rows
     assert "details" in page.tags

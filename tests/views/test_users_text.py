@@ -115,7 +115,7 @@ def test_long_names_are_cut_but_their_sentences_survive_and_they_stay_apart(chur
     report = churn(predictions={one: "p_model"}, rules={two: "active = 0"})
     page = read_html(report_page(report))
     assert "x" * 80 not in page.text
-    assert "x beats per_group_prior on test: payoff 92,750 against 34,750." in page.text
+    assert "x beats per_group_prior on test: payoff 92,750 against 65,000." in page.text
     labels = [row.label for row in report_document(report).sections[0].blocks[-1].rows]
     assert len(set(labels)) == len(labels)
     figure = to_figure(report_document(report))

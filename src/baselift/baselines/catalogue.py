@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from baselift.baselines.constant import class_constants, quantile_constants, regression_constants
 from baselift.baselines.grouped import per_group
+from baselift.baselines.key_choice import KeyChoice, choose_keys
 from baselift.baselines.ranking import ranking_baselines
 from baselift.baselines.temporal import point_baselines
 from baselift.baselines.temporal_class import class_baselines
@@ -13,6 +14,7 @@ from baselift.baselines.temporal_quantile import quantile_baselines
 from baselift.engines.plan import Plan, ready, together
 from baselift.forecast import Candidate
 from baselift.metrics.metric import Metric
+from baselift.notices import NoForecast, TimeBaselinesSkipped
 from baselift.problem import Journal, Problem
 from baselift.settings import QUANTILE, RANKING
 from baselift.temporal.seasons import Season, choose_seasons
@@ -22,24 +24,38 @@ from baselift.temporal.timeline import MOST_CLASSES, Reading
 @dataclass(frozen=True)
 class Floor:
     candidates: list[Candidate]  # simplest first, which settles ties
-    group_key: tuple[str, ...]
+    stand_ins: tuple[tuple[str, ...], ...]  # the keys that may stand in for `cluster`
     seasons: list[Season]
 
 
-def trivial_baselines(problem: Problem, headline: Metric, journal: Journal) -> Plan[Floor]:
+def trivial_baselines(
+    problem: Problem, headline: Metric, models: list[Candidate], journal: Journal
+) -> Plan[Floor]:
+    """`models` are looked at only to keep their own output from serving as a key."""
     task = problem.task
     if task.kind == RANKING:
-        return Floor((yield from ranking_baselines(problem, journal)), (), [])
+        grouped, keys = yield from _by_group(problem, headline, models, journal)
+        item = problem.roles.item or next((key[0] for key in keys.nominal), None)
+        return Floor([*(yield from ranking_baselines(problem, item, journal)), *grouped], (), [])
     if task.classifies:
-        constants = ready(class_constants(problem))
+        constants = class_constants(problem, headline)
     elif task.kind == QUANTILE:
         constants = quantile_constants(problem)
     else:
         constants = regression_constants(problem, headline)
-    plain, (grouped, key), (timed, seasons) = yield from together(
-        [constants, per_group(problem, headline, journal), _over_time(problem, journal)]
+    plain, (grouped, keys), (timed, seasons) = yield from together(
+        [constants, _by_group(problem, headline, models, journal), _over_time(problem, journal)]
     )
-    return Floor([*plain, *timed, *grouped], key, seasons)
+    return Floor([*plain, *timed, *grouped], keys.nominal if grouped else (), seasons)
+
+
+def _by_group(
+    problem: Problem, headline: Metric, models: list[Candidate], journal: Journal
+) -> Plan[tuple[list[Candidate], KeyChoice]]:
+    keys = yield from choose_keys(problem, headline, models, journal)
+    if not keys.by_output:
+        return [], keys
+    return (yield from per_group(problem, headline, keys.by_output, journal)), keys
 
 
 def _over_time(problem: Problem, journal: Journal) -> Plan[tuple[list[Candidate], list[Season]]]:
@@ -51,6 +67,9 @@ def _over_time(problem: Problem, journal: Journal) -> Plan[tuple[list[Candidate]
         journal.warn(
             "SPLITS_NOT_IN_TIME_ORDER", f"Time baselines were skipped: {timeline.disorder}"
         )
+        journal.add(TimeBaselinesSkipped(timeline.disorder, tier="trivial"))
+        if problem.settings.horizon:
+            journal.add(NoForecast(timeline.disorder, tier="trivial"))
         return [], []
     if problem.task.n_classes > MOST_CLASSES:
         journal.skip("time baselines", f"there are more than {MOST_CLASSES} classes")

@@ -69,7 +69,8 @@ def estimator_inputs(estimator: Any, roles: Roles, name: str) -> list[str]:
                     f"{name} reads the target {listed(leaked)}. Refit it without that."
                 )
             return columns
-    return [column for column in roles.columns if column not in roles.structural]
+    taken = {*roles.structural, *roles.excluded} - set(roles.inferred)
+    return [column for column in roles.columns if column not in taken]
 
 
 def suggested_task(spec: Any, source: Source, outputs: int) -> str | None:
@@ -140,7 +141,10 @@ def given(problem: Problem, source: Source, name: str, spec: Any, tier: Tier) ->
             )
         return interpret(problem, rows, what, raw)
 
-    return Candidate(name, lambda rows: rows.once((tier, name), lambda: read(rows)), tier, notes)
+    def remembered(rows: Rows) -> Prediction:
+        return rows.once((tier, name), lambda: read(rows))
+
+    return Candidate(name, remembered, tier, notes, built_in=False)
 
 
 def _classes_named(problem: Problem, columns: list[str]) -> list[Any] | None:

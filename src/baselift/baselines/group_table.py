@@ -17,6 +17,7 @@ from baselift.problem import Problem
 
 _LEAST_SHRINKAGE = 0.5  # in rows; keeps a class rate away from 0 and 1
 _MOST_SHRINKAGE = 1e12
+_LEAST_REPEATS = 100
 
 
 def group_sums(key: Key, y: Array, weight: Array | None, classes: int, centre: float) -> Keyed:
@@ -46,6 +47,7 @@ class GroupTable:
     """Statistics of the groups, with one more entry at the end for a group never seen."""
 
     keyed: Keyed
+    mass: Array
     size: Array  # effective rows: as many of equal weight would say as much
     excess: Array  # (indicators, groups): sums about the overall mean, over that many rows
     overall: Array  # (indicators, 1)
@@ -65,11 +67,13 @@ class GroupTable:
             mass, excess, overall = sums[0], sums[1:], np.array([[moments.mean]])
             squares, least = moments.squares / train.mean_weight, 0.0
         if not problem.roles.weight:
-            return cls(keyed, mass, excess, overall, max(shrinkage(mass, excess, squares), least))
+            return cls(
+                keyed, mass, mass, excess, overall, max(shrinkage(mass, excess, squares), least)
+            )
         row_weight = divide(values[-1], mass, 0)
         size, own = (divide(part, row_weight, 0) for part in (mass, excess))
         strength = shrinkage(mass, excess, squares, row_weight)
-        return cls(keyed, size, own, overall, max(strength, least))
+        return cls(keyed, mass, size, own, overall, max(strength, least))
 
     def means(self, shrunk: bool = True) -> Array:
         size = self.size + self.shrinkage * shrunk
@@ -79,7 +83,7 @@ class GroupTable:
         """A table of entries; `keyed.locate` gives each row's index into it."""
         means = self.means(shrunk)
         if not problem.task.classifies:
-            return Forecast(means[0])
+            return Forecast(tied(means[0]) if problem.roles.query else means[0])
         means = tied(np.clip(means, 0, 1))
         return Forecast(means[1] if problem.task.two_class else means)
 
@@ -109,15 +113,31 @@ def selection_sums(key: Key, y: Array, classes: int, centre: float) -> Keyed:
     return Keyed.sums(key, None, y - centre, np.square(y - centre))
 
 
-def leave_one_out_loss(sums: Array, classes: int) -> float:
-    """The squared error of shrunk group means on rows left out one at a time, over the mean's."""
+def _about_the_mean(sums: Array, classes: int) -> tuple[Array, Array, Array]:
+    """By group: its rows, and its sums and its squares about the overall mean."""
     if classes:
         size, totals, squares = sums.sum(axis=0), sums, sums
     else:
         size, totals, squares = sums[0], sums[1:2], sums[2:]
     overall = totals.sum(axis=1, keepdims=True) / size.sum()
-    excess = totals - overall * size
     squares = (squares - 2 * overall * totals + np.square(overall) * size).sum(axis=0)
+    return size, totals - overall * size, squares
+
+
+def unexplained(sums: Array, classes: int) -> float:
+    """The variance within groups, over the whole variance; 1 if too few rows share a group."""
+    size, excess, squares = _about_the_mean(sums, classes)
+    shared = size > 1
+    repeats = (size[shared] - 1).sum()
+    if repeats < _LEAST_REPEATS or squares.sum() <= 0:
+        return 1.0
+    within = (squares[shared] - np.square(excess[:, shared]).sum(axis=0) / size[shared]).sum()
+    return float(within / repeats / (squares.sum() / size.sum()))
+
+
+def leave_one_out_loss(sums: Array, classes: int) -> float:
+    """The squared error of shrunk group means on rows left out one at a time, over the mean's."""
+    size, excess, squares = _about_the_mean(sums, classes)
     if squares.sum() <= 0:
         return 1.0
     pooled = size + max(shrinkage(size, excess, squares.sum()), 1e-6)

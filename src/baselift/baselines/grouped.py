@@ -1,37 +1,32 @@
-"""Per-group baselines: choosing the key, and the gates on it."""
+"""Per-group baselines on the chosen keys, and the gates on them."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
-from baselift import limits
-from baselift.arrays import Array
+from baselift.arrays import Array, tied
+from baselift.baselines.best_labels import best_labels
+from baselift.baselines.best_values import Search, best_numbers_by_group, best_probabilities
 from baselift.baselines.constant import clamped_levels
 from baselift.baselines.group_quantiles import group_quantiles, sample_notes, sampled_by_group
-from baselift.baselines.group_table import (
-    GroupTable,
-    leave_one_out_loss,
-    selection_sums,
-    training_sums,
-)
+from baselift.baselines.group_table import GroupTable, training_sums
+from baselift.baselines.key_choice import counts_of, coverage, named, refusal
+from baselift.baselines.key_screen import Columns
 from baselift.data.keys import Keyed
 from baselift.data.rows import Rows, on_rows
 from baselift.data.splits import HELD_OUT, TRAIN
-from baselift.engines.plan import Plan, each, scan, together
+from baselift.engines.plan import Plan, scan, together
 from baselift.forecast import Candidate, Forecast, Prediction
 from baselift.metrics.metric import Metric
 from baselift.problem import Journal, Problem
-from baselift.settings import QUANTILE, REGRESSION
-
-Columns = tuple[str, ...]
+from baselift.settings import QUANTILE
 
 _WELL_KNOWN_LABELS = 5
-_REWARD_MEDIANS = ("MAE", "WAPE", "MASE", "MAPE", "sMAPE", "mean_absolute_error")
-_FROM_A_SAMPLE = ("per_group_quantile", "per_group_median")
-_REWARD_BALANCE = ("balanced_accuracy", "F1", "MCC")
+_SEARCHED_LEVELS = np.arange(1, 20) / 20
 
 
 @dataclass(frozen=True)
@@ -44,126 +39,43 @@ class Grouping:
     held_out: dict[str, Keyed]
 
     def coverage(self, split: str, least_labels: int = 1) -> float:
-        return _coverage(self.training, self.held_out[split], least_labels)
+        return coverage(self.training, self.held_out[split], least_labels)
 
     def index(self, rows: Rows) -> Array:
         keyed = self.table.keyed
         return rows.once(("group", id(keyed)), lambda: keyed.locate(rows.key(*self.columns)))
 
 
-def _coverage(training: Keyed, held_out: Keyed, least_labels: int = 1) -> float:
-    """The share of held-out rows whose group has that many training rows."""
-    known = np.append(training.values[0], 0)[training.find(held_out.levels)] >= least_labels
-    return float(held_out.values[0][known].sum() / held_out.values[0].sum())
-
-
 def per_group(
-    problem: Problem, headline: Metric, journal: Journal
-) -> Plan[tuple[list[Candidate], Columns]]:
-    """The per-group baselines, and the key of the first output."""
-    roles, task = problem.roles, problem.task
-    keys: list[Columns] = [(name,) for name in roles.groups]
-    if not roles.named_groups:
-        keys += [
-            key
-            for key in (roles.cluster, roles.series * _lacks_own_level(problem, headline))
-            if key
-        ]
-    if not keys:
-        reason = "turned off" if roles.named_groups else "there is no text or id column to group by"
-        journal.skip("per-group baselines", reason)
-        return [], ()
-    outputs = range(len(task.outputs))
-    if len(keys) == 1 and not task.classifies:
-        chosen: list[Columns | None] = [keys[0] for _ in outputs]
-    else:
-        chosen = yield from _choose(problem, keys, journal)
-    if None in chosen:
-        return [], ()
-    groupings = yield from together(_grouping(problem, k, chosen[k] or ()) for k in outputs)
-    if refusal := _refusal(problem, groupings[0].training.values):
-        journal.skip(f"group key {_named(groupings[0].columns)!r}", refusal)
-        return [], ()
+    problem: Problem, headline: Metric, keys: Sequence[Columns], journal: Journal
+) -> Plan[list[Candidate]]:
+    """`keys` holds one for each output."""
+    roles = problem.roles
+    groupings = yield from together(_grouping(problem, k, key) for k, key in enumerate(keys))
+    if why := refusal(problem, groupings[0].training):
+        journal.skip(f"group key {named(groupings[0].columns)!r}", why)
+        return []
     split_apart = not any(groupings[0].coverage(split) for split in problem.facts.held_out)
     if split_apart and groupings[0].columns == roles.cluster and not roles.named_groups:
         journal.skip("per-group baselines", "held-out clusters are all new")
-        return [], ()
+        return []
+
     tables = yield from _tables(problem, headline, groupings)
     notes, eligible = _gates(problem, groupings, journal)
 
     def predict(forecasts: list[Forecast], rows: Rows) -> Prediction:
         return tuple(replace(f, index=g.index(rows)) for f, g in zip(forecasts, groupings))
 
-    candidates = [
+    return [
         Candidate(
-            name,
-            partial(predict, forecasts),
-            notes=notes + sample_notes(problem) * (name in _FROM_A_SAMPLE),
+            table.name,
+            partial(predict, table.forecasts),
+            notes=notes + table.notes,
             eligible=eligible,
+            grouped_by=tuple(dict.fromkeys(name for key in keys for name in key)),
         )
-        for name, forecasts in tables.items()
+        for table in tables
     ]
-    return candidates, groupings[0].columns
-
-
-def _lacks_own_level(problem: Problem, headline: Metric) -> bool:
-    """Whether the time baselines leave a series' own typical value uncovered."""
-    timed = problem.timeline is not None and problem.timeline.in_order
-    return not timed or problem.task.kind != REGRESSION or headline.name in _REWARD_MEDIANS
-
-
-def _named(columns: Columns) -> str:
-    return ", ".join(columns)
-
-
-def _refusal(problem: Problem, sizes: Array) -> str | None:
-    levels = np.count_nonzero(sizes)
-    ratio, rows = problem.settings.per_group_max_cardinality_ratio, problem.facts.train.n
-    if levels > ratio * rows:
-        return f"{levels:,} levels are too many for {rows:,} training rows"
-    if levels * problem.task.n_classes > limits.GROUP_TABLE_CELLS:
-        return f"{levels:,} levels times {problem.task.n_classes:,} classes is too large a table"
-    return None
-
-
-def _counts(columns: Columns, rows: Rows) -> Keyed:
-    return rows.once(("counts", columns), lambda: Keyed.sums(rows.key(*columns), None))
-
-
-def _choose(problem: Problem, keys: list[Columns], journal: Journal) -> Plan[list[Columns | None]]:
-    """For each output, the key that passes the gates and has the least leave-one-out loss."""
-    classes, outputs = problem.task.n_classes, range(len(problem.task.outputs))
-    splits = [TRAIN, *problem.facts.held_out]
-    counts = yield from each(
-        {(key, s): scan(on_rows(s, partial(_counts, key))) for key in keys for s in splits}
-    )
-    allowed = []
-    for key in keys:
-        if refusal := _refusal(problem, counts[key, TRAIN].values):
-            journal.skip(f"group key {_named(key)!r}", refusal)
-        else:
-            allowed.append(key)
-
-    def covered(key: Columns, split: str) -> bool:
-        share = _coverage(counts[key, TRAIN], counts[key, split])
-        return 100 * share >= problem.settings.per_group_min_val_coverage_pct
-
-    # A key that held-out rows mostly lack must not displace one that can be used.
-    allowed = [key for key in allowed if all(covered(key, s) for s in splits[1:])] or allowed
-    if len(allowed) < 2:
-        return [allowed[0] if allowed else None for _ in outputs]
-
-    def sums(key: Columns, output: int, rows: Rows) -> Keyed:
-        centre = 0.0 if classes else problem.facts.train.moments[output].mean
-        return selection_sums(rows.key(*key), rows.y(output), classes, centre)
-
-    found = yield from each(
-        {(key, k): scan(on_rows(TRAIN, partial(sums, key, k))) for key in allowed for k in outputs}
-    )
-    loss = {
-        pair: round(leave_one_out_loss(table.values, classes), 12) for pair, table in found.items()
-    }
-    return [min(allowed, key=lambda key: (loss[key, k], key)) for k in outputs]
 
 
 def _grouping(problem: Problem, output: int, columns: Columns) -> Plan[Grouping]:
@@ -171,7 +83,7 @@ def _grouping(problem: Problem, output: int, columns: Columns) -> Plan[Grouping]
         return training_sums(problem, output, rows.key(*columns), rows)
 
     def count(split: str) -> Plan[Keyed]:
-        return scan(on_rows(split, partial(_counts, columns)))
+        return scan(on_rows(split, partial(counts_of, columns)))
 
     splits = problem.facts.held_out
     keyed, *counts = yield from together(
@@ -187,31 +99,81 @@ def _grouping(problem: Problem, output: int, columns: Columns) -> Plan[Grouping]
     return Grouping(columns, table, training, dict(zip(splits, counts)))
 
 
-def _tables(
-    problem: Problem, headline: Metric, groupings: list[Grouping]
-) -> Plan[dict[str, list[Forecast]]]:
+@dataclass(frozen=True)
+class _Table:
+    name: str
+    forecasts: list[Forecast]  # for each output, an entry for each group
+    notes: tuple[str, ...] = ()
+
+
+def _tables(problem: Problem, headline: Metric, groupings: list[Grouping]) -> Plan[list[_Table]]:
     if problem.task.kind == QUANTILE:
         found = yield from _quantiles(problem, 0, groupings[0], clamped_levels(problem))
-        return {"per_group_quantile": [Forecast(found)]}
-    shrunk = [grouping.table.forecast(problem) for grouping in groupings]
-    if problem.task.classifies:
-        tables = {"per_group_prior": shrunk}
-        if headline.name in _REWARD_BALANCE:
-            tables["per_group_balanced"] = [
-                replace(
-                    forecast, labels=(g.table.means() / g.table.overall.clip(1e-300)).argmax(axis=0)
-                )
-                for forecast, g in zip(shrunk, groupings)
-            ]
-        return tables
-    plain = [grouping.table.forecast(problem, shrunk=False) for grouping in groupings]
-    tables = {"per_group_mean": plain, "per_group_shrunk_mean": shrunk}
-    if headline.name in _REWARD_MEDIANS:
-        medians = yield from together(
-            _quantiles(problem, k, g, np.array([0.5]), shrink=False)
-            for k, g in enumerate(groupings)
+        return [_Table("per_group_quantile", [Forecast(found)], sample_notes(problem))]
+    return (
+        yield from (_of_classes if problem.task.classifies else _of_numbers)(
+            problem, headline, groupings
         )
-        tables["per_group_median"] = [Forecast(found[0]) for found in medians]
+    )
+
+
+def _search(problem: Problem, headline: Metric, groupings: list[Grouping]) -> Plan[Search]:
+    return Search.of(problem, headline, lambda rows: np.stack([g.index(rows) for g in groupings]))
+
+
+def _of_classes(
+    problem: Problem, headline: Metric, groupings: list[Grouping]
+) -> Plan[list[_Table]]:
+    priors = [grouping.table.forecast(problem) for grouping in groupings]
+    tables, functional = [_Table("per_group_prior", priors)], headline.functional
+    if functional == "unknown" and not headline.statistic.decides:
+        search = yield from _search(problem, headline, groupings)
+        return [*tables, _Table("per_group_best", best_probabilities(search, priors), search.notes)]
+
+    def deciding(name: str, labels: list[Array]) -> _Table:
+        return _Table(name, [replace(f, labels=own) for f, own in zip(priors, labels)])
+
+    # A `threshold` cuts the rates at another place than the likeliest class.
+    moved = functional == "mode" and problem.settings.threshold is not None
+    if moved or functional in ("balance", "decision", "unknown"):
+        rates = [tied(grouping.table.means()) for grouping in groupings]
+        balanced = [
+            tied(rate / g.table.overall.clip(1e-300)).argmax(axis=0)
+            for rate, g in zip(rates, groupings)
+        ]
+        tables.append(deciding("per_group_balanced", balanced))
+        sizes = [grouping.table.mass for grouping in groupings]
+        if functional != "balance" and (
+            best := best_labels(problem, headline, rates, sizes, balanced)
+        ):
+            tables.append(deciding("per_group_best", best))
+    return tables
+
+
+def _of_numbers(
+    problem: Problem, headline: Metric, groupings: list[Grouping]
+) -> Plan[list[_Table]]:
+    tables = [
+        _Table(name, [grouping.table.forecast(problem, shrunk) for grouping in groupings])
+        for name, shrunk in (("per_group_mean", False), ("per_group_shrunk_mean", True))
+    ]
+    searched = headline.functional in ("relative_median", "unknown")
+    if not (searched or headline.functional == "median"):
+        return tables
+    levels = np.array([0.5, *(_SEARCHED_LEVELS if searched else ())])
+    found = yield from together(
+        _quantiles(problem, k, grouping, levels, shrink=False)
+        for k, grouping in enumerate(groupings)
+    )
+    tables.append(
+        _Table("per_group_median", [Forecast(q[0]) for q in found], sample_notes(problem))
+    )
+    if searched:
+        search = yield from _search(problem, headline, groupings)
+        options = [[forecast.values for forecast in table.forecasts] for table in tables]
+        options += [[quantiles[at] for quantiles in found] for at in range(1, len(levels))]
+        best = best_numbers_by_group(search, options)
+        tables.append(_Table("per_group_best", list(map(Forecast, best)), search.notes))
     return tables
 
 
@@ -234,7 +196,7 @@ def _gates(
     problem: Problem, groupings: list[Grouping], journal: Journal
 ) -> tuple[tuple[str, ...], bool]:
     settings, first, splits = problem.settings, groupings[0], problem.facts.held_out
-    keys = dict.fromkeys(_named(grouping.columns) for grouping in groupings)
+    keys = dict.fromkeys(named(grouping.columns) for grouping in groupings)
     notes = [f"by {' and '.join(keys)}"]
     coverage = {split: 100 * min(g.coverage(split) for g in groupings) for split in splits}
     sizes = [problem.facts.splits[split].n for split in splits]
@@ -242,7 +204,7 @@ def _gates(
         np.average([first.coverage(s, _WELL_KNOWN_LABELS) for s in splits], weights=sizes)
     )
     journal.extras["per_group"] = {
-        "cat_col": _named(first.columns),
+        "cat_col": named(first.columns),
         **{f"{split}_coverage_pct": coverage.get(split) for split in HELD_OUT},
         "repeat_entity_rate": repeats,
         "n_groups_train": int(np.count_nonzero(first.training.values)),

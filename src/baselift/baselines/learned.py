@@ -101,7 +101,7 @@ def _fit_simple(
             chances = np.repeat(prior[:, None], len(new), axis=1)  # stays for a class not sampled
             chances[seen] = predict(new).T * prior[seen].sum()
             labels = None
-            if headline.name == "balanced_accuracy" and problem.settings.threshold is None:
+            if headline.functional == "balance" and problem.settings.threshold is None:
                 labels = (chances / prior.clip(1e-300)[:, None]).argmax(axis=0)
             return Forecast(chances[1] if task.two_class else chances, labels=labels)
 
@@ -125,16 +125,16 @@ def own_baseline(problem: Problem, name: str, baseline: Any) -> Plan[Candidate |
     if not hasattr(baseline, "fit"):
         if not callable(baseline):
             raise InputError(f"{what} must be an estimator or a function f(train, held_out).")
-        sample = yield from _sample(problem, [*roles.inputs, *roles.targets], size, True)
+        sample = yield from _sample(problem, [*roles.allowed_inputs, *roles.targets], size, True)
 
         def call(rows: Rows) -> Prediction:
             train = sample.frame.clone() if hasattr(sample.frame, "clone") else sample.frame.copy()
-            answer = baseline(train, rows.native(roles.inputs))
+            answer = baseline(train, rows.native(roles.allowed_inputs))
             return interpret(problem, rows, what, as_raw(answer, what))
 
-        return _candidate(name, call, sample.note)
+        return replace(_candidate(name, call, sample.note), built_in=False)
     raw = takes_raw_columns(baseline)
-    sample = yield from _sample(problem, roles.inputs if raw else roles.features, size, raw)
+    sample = yield from _sample(problem, roles.allowed_inputs if raw else roles.features, size, raw)
     with progress(f"fitting {name}"):
         return attempt(_fit_estimator, problem, name, baseline, sample, raw)
 
@@ -171,7 +171,7 @@ def _fit_estimator(
 
     def predict(rows: Rows) -> Prediction:
         new = (
-            rows.native(roles.inputs)
+            rows.native(roles.allowed_inputs)
             if raw
             else scaler.dense(encoder.matrix(rows.frame(roles.features)))
         )
@@ -180,4 +180,4 @@ def _fit_estimator(
         )
 
     unweighted = "fitted without weights" if sample.weight is not None and not weighs else None
-    return _candidate(name, predict, sample.note, unweighted)
+    return replace(_candidate(name, predict, sample.note, unweighted), built_in=False)

@@ -19,13 +19,15 @@ from baselift.problem import Journal, Problem
 _SORTED_SHARE = 0.95
 
 
-def ranking_baselines(problem: Problem, journal: Journal) -> Plan[list[Candidate]]:
+def ranking_baselines(
+    problem: Problem, item: str | None, journal: Journal
+) -> Plan[list[Candidate]]:
     settings, mean = problem.settings, problem.facts.train.moments[0].mean
     seeds = range(
         settings.random_state, settings.random_state + settings.random_within_query_n_repeats
     )
     first, *others = (partial(_shuffled, seed) for seed in seeds)
-    identity, by_item = yield from together([_identity(problem, journal), _by_item(problem)])
+    identity, by_item = yield from together([_identity(problem, journal), _by_item(problem, item)])
     candidates = [
         constant("mean_relevance", (Forecast(np.array([mean])),)),
         Candidate("random_within_query", first, redraws=tuple(others)),
@@ -101,8 +103,8 @@ def _identity(problem: Problem, journal: Journal) -> Plan[Candidate]:
     return Candidate("identity_input_order", predict, notes=(note,), eligible=False)
 
 
-def _by_item(problem: Problem) -> Plan[list[Candidate]]:
-    if (item := problem.roles.item) is None:
+def _by_item(problem: Problem, item: str | None) -> Plan[list[Candidate]]:
+    if item is None:
         return []
 
     def sums(rows: Rows) -> tuple[Keyed, Keyed]:
@@ -115,7 +117,13 @@ def _by_item(problem: Problem) -> Plan[list[Candidate]]:
         return (Forecast(values, keyed.locate(rows.key(item))),)
 
     means = tied(GroupTable.of(problem, 0, relevance).means()[0])
+    tables = {
+        "popularity": (popular, tied(np.append(popular.values[0], 0))),
+        "per_item_relevance": (relevance, means),
+    }
+    unnamed = () if problem.roles.item else (item,)
+    notes = tuple(f"by {name}" for name in unnamed)
     return [
-        Candidate("popularity", partial(lookup, popular, tied(np.append(popular.values[0], 0)))),
-        Candidate("per_item_relevance", partial(lookup, relevance, means)),
+        Candidate(name, partial(lookup, *table), notes=notes, grouped_by=unnamed)
+        for name, table in tables.items()
     ]

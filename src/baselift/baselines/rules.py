@@ -26,6 +26,7 @@ from baselift.engines.plan import Plan, scan
 from baselift.errors import InputError, listed
 from baselift.failures import Failure, attempt
 from baselift.forecast import Candidate, Forecast, Prediction
+from baselift.notices import RuleNeverVaries
 from baselift.problem import Problem
 from baselift.settings import QUANTILE, REGRESSION
 
@@ -183,14 +184,14 @@ def fit_rule(problem: Problem, name: str, rule: Any) -> Plan[Candidate | Failure
             for table, key in zip(tables, keys)
         )
 
-    notes, doubt = (rule,) if isinstance(rule, str) else (), None
-    if notes and "'" in rule and tables and np.count_nonzero(tables[0].size) == 1:
-        doubt = f"{what} gives one answer on every training row. Check the spelling of its text."
+    notes = (rule,) if isinstance(rule, str) else ()
+    stuck = notes and "'" in rule and tables and np.count_nonzero(tables[0].size) == 1
+    notices = (RuleNeverVaries(name, tier="rule"),) if stuck else ()
 
     def remembered(rows: Rows) -> Prediction:
         return rows.once(("predicted by", name), lambda: predict(rows))
 
-    return Candidate(name, remembered, "rule", notes, doubt=doubt)
+    return Candidate(name, remembered, "rule", notes, notices=notices, built_in=False)
 
 
 def _residual_quantiles(

@@ -15,9 +15,6 @@ _NOT_USED = (
 
 def add_feature_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "--exclude", metavar="COLUMNS", action="append", default=[], help="Columns to leave out."
-    )
-    parser.add_argument(
         "--cat-text-cardinality-threshold",
         metavar="LEVELS",
         type=int,
@@ -26,10 +23,7 @@ def add_feature_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def feature_options(arguments: argparse.Namespace) -> dict[str, Any]:
-    return {
-        "exclude": flags.split_list(arguments.exclude),
-        **flags.given(arguments, "cat_text_cardinality_threshold"),
-    }
+    return flags.given(arguments, "cat_text_cardinality_threshold")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -20,7 +20,7 @@ _NAMED = {
     "rules": (("--rule", "--rules"), "NAME=EXPR"),
     "margins": (("--margins",), "TIER=NUMBER"),
 }
-_MAY_BE_EMPTY = ("groups", "cluster", "na_values")
+_MAY_BE_EMPTY = ("groups", "cluster", "time", "series", "na_values")
 _PYTHON_ONLY = ("baselines",)  # a benchmark file can name them
 _COMMON = (
     "target",

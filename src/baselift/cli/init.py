@@ -68,14 +68,16 @@ def run(arguments: argparse.Namespace) -> int:
     pinned = _inferred(prepared.problem)
     suggestions = _suggestions(prepared.problem, source, splits)
     draft = draft.changed(**pinned)
-    if draft.metric is None:
+    # On a panel, the default metric also holds the series to be alike, which naming it would end.
+    panel = prepared.problem.roles.series and prepared.problem.task.kind == REGRESSION
+    if draft.metric is None and not panel:
         draft = draft.changed(metric=_headline(draft, prepared.problem, tables) or metrics[0].name)
     save(draft, path, suggestions, ["Lines behind a # are examples: edit them before use."])
     print(printable(f"Wrote {path}."))
-    for name in ("task", "split", "positive", "classes", "metric"):
+    for name in ("task", "split", "positive", "classes", "time", "series", "metric"):
         if name in draft.stated():
             print(printable(f"  {name}: {getattr(draft, name)!r}"[:200]))
-    for note in (*prepared.journal.notes, *source.notices):
+    for note in (*prepared.journal.notes, *(w["message"] for w in prepared.journal.warnings)):
         print(printable(f"- {note}"))
     if arguments.file and not (draft.split or draft.cutoff):
         print("- No one column plainly holds the split. To check a model, set `split`.")
@@ -114,7 +116,11 @@ def _inferred(problem: Problem) -> dict[str, Any]:
         pinned["classes"] = task.column_order
     if task.kind == BINARY:
         pinned["positive"] = task.classes[0][1]
-    return pinned
+    # Events are left unnamed, because a named time is read as that of a series.
+    if (clock := problem.roles.clock) and not problem.roles.events:
+        pinned |= {"time": clock.columns, "series": problem.roles.series or problem.settings.series}
+        pinned["date_order"] = clock.date_order
+    return {name: value for name, value in pinned.items() if value is not None}
 
 
 def _headline(draft: Benchmark, problem: Problem, tables: dict[str, Any]) -> str | None:
@@ -141,13 +147,14 @@ def _suggestions(problem: Problem, source: Source, splits: list[str]) -> dict[st
         "rules": {"today": f"{column} > 0" if problem.task.classifies else column},
         "simple": True,
         "metrics": _METRICS[problem.task.kind],
-        "margins": {"previous": 0.0},
+        "margins": {"previous": 0.01},
+        "exclude": ["COLUMN"],
     }
     found = {
-        "groups": list(roles.groups),
+        "groups": [name for name in roles.groups if name in roles.columns],
         "cluster": [name for name in free if named_like_id(name)][:1],
         "by": [name for name in roles.groups if not named_like_id(name)][:2],
-        "time": next((name for name in free if source.kind(name) == "time"), None),
+        "time": next((n for n in (*roles.time, *free) if source.kind(n) == "time"), None),
         "horizon": "split" if roles.time and not roles.cutoff else None,
     }
     return suggestions | {name: value for name, value in found.items() if value}

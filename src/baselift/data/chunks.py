@@ -4,20 +4,22 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import Any, Literal
 
 import numpy as np
 import polars as pl
 
-from baselift.arrays import Array, Selector, pick
+from baselift.arrays import Array, Selector, pick, uniform
 from baselift.data.files.numbering import Numbering
-from baselift.data.keys import Key
+from baselift.data.keys import CODED, Key
 from baselift.errors import InputError
 from baselift.memo import Memo, memoised
 
 Kind = Literal["integer", "number", "flag", "text", "time", "other"]
 
 SPLIT_COLUMN = "__split__"  # added when the splits come as separate tables
+HEAD_ROWS = 100  # as many as a text file's types are guessed from
 POSITION_COLUMN = "__position__"  # added when an engine moves rows between partitions
 
 
@@ -28,7 +30,7 @@ def kind_of(dtype: pl.DataType) -> Kind:
         return "number"
     if dtype == pl.Boolean:
         return "flag"
-    if dtype in (pl.String, pl.Categorical, pl.Enum):
+    if isinstance(dtype, (pl.String, *CODED)):
         return "text"
     return "time" if dtype in (pl.Date, pl.Datetime) else "other"
 
@@ -80,9 +82,29 @@ class Chunk(Memo, ABC):
             return np.arange(self.offset + rows.start, self.offset + rows.stop)
         return np.add(rows, self.offset, dtype=np.int64)
 
+    @memoised
+    def spread(self, stride: int) -> Array:
+        """One row drawn from each run of `stride` rows of the whole table."""
+        first, last = self.positions(np.array([0, self.height - 1])).tolist()
+        runs = np.arange(first // stride, last // stride + 1)
+        wanted = runs * stride + (uniform(runs, stride) * stride).astype(np.int64)
+        if last - first == self.height - 1:
+            return wanted[(wanted >= first) & (wanted <= last)] - first
+        positions = self.positions(slice(0, self.height))
+        rows = np.searchsorted(positions, wanted)
+        return rows[pick(positions, rows) == wanted]
+
     def where(self, row: int) -> str:
         """A row, as a message should name it."""
         return f"row {self.numbering[int(self.positions(np.array([row]))[0])]}"
+
+    def head(self, names: Sequence[str]) -> dict[str, pl.Series]:
+        """The first values of those columns that can be read."""
+        found = {}
+        for name in names:
+            with suppress(InputError):  # raised again if the column is used
+                found[name] = self.column(name).head(HEAD_ROWS)
+        return found
 
     def frame(self, names: Sequence[str], rows: Selector) -> pl.DataFrame:
         return pl.DataFrame([self.column(name)[rows] for name in names])
@@ -119,11 +141,17 @@ class PandasChunk(Chunk):
     def __init__(self, frame: Any) -> None:
         self.table, self.height = frame, len(frame)
         self.labels = {str(label): label for label in frame.columns.tolist()}
+        self.levels = index_levels(frame)
 
     def read(self, name: str) -> pl.Series:
+        if name in self.levels:
+            values = self.table.index.get_level_values(self.levels[name]).to_series()
+            return to_series(values, f"The index {name!r}")
         return to_series(self.table[self.labels[name]], f"Column {name!r}")
 
     def encode(self, name: str) -> Key:
+        if name in self.levels:
+            return super().encode(name)
         values = self.table[self.labels[name]].array
         if not hasattr(values, "categories") or values.categories.inferred_type != "string":
             return super().encode(name)
@@ -133,8 +161,36 @@ class PandasChunk(Chunk):
             levels = levels.extend_constant(None, 1)
         return Key(codes, levels)
 
+    def head(self, names: Sequence[str]) -> dict[str, pl.Series]:
+        if not names:
+            return {}
+        top, wanted = self.table.iloc[:HEAD_ROWS], set(names)
+        plain = [
+            at
+            for at, (name, dtype) in enumerate(zip(self.labels, top.dtypes))
+            if name in wanted and isinstance(dtype, np.dtype) and dtype.kind in "biuf"
+        ]
+        # All numbers at once: one at a time, a wide table's columns would cost more than the job.
+        numbers = np.ascontiguousarray(top.iloc[:, plain].to_numpy(float).T)
+        every = list(self.labels)
+        found = {every[at]: pl.Series(values) for at, values in zip(plain, numbers)}
+        found |= Chunk.head(PandasChunk(top), [name for name in names if name not in found])
+        return {name: found[name] for name in names if name in found}
+
     def native(self, names: Sequence[str], rows: Selector) -> Any:
-        return self.table[[self.labels[name] for name in names]].iloc[rows].copy()
+        labels = [self.labels[name] for name in names if name not in self.levels]
+        return self.table[labels].iloc[rows].copy()
+
+
+def index_levels(frame: Any) -> dict[str, int]:
+    """The levels of a pandas index that count as columns: those with a name, or with times."""
+    index = frame.index
+    levels = getattr(index, "levels", [index])
+    names = [
+        "index" if name is None and pandas_kind(level.dtype) == "time" else name
+        for name, level in zip(index.names, levels)
+    ]
+    return {str(n): at for at, n in enumerate(names) if n is not None and n not in frame.columns}
 
 
 def to_series(values: Any, what: str) -> pl.Series:

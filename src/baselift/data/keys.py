@@ -11,6 +11,8 @@ import polars as pl
 from baselift.arrays import Array, Selector, blocks, index_type, pick, scramble, tally
 from baselift.errors import InputError
 
+CODED = (pl.Categorical, pl.Enum)  # text that is stored as numbers
+
 
 @dataclass(frozen=True)
 class Key:
@@ -35,7 +37,7 @@ class Key:
             column = column.cast(pl.Float64).fill_nan(None)
         if column.has_nulls() or dtype == pl.Null:
             return cls._with_missing(column)
-        if dtype in (pl.String, pl.Categorical, pl.Enum):
+        if isinstance(dtype, (pl.String, *CODED)):
             return cls._of_text(column)
         if column.dtype.is_float():
             return cls._of_floats(column.to_numpy())

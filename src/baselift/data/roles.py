@@ -4,24 +4,28 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from baselift.data.chunks import SPLIT_COLUMN
 from baselift.data.sources import Source, Stacked, require_column
 from baselift.errors import InputError
+from baselift.temporal.stamps import Clock
 
 if TYPE_CHECKING:
     from baselift.data.files.reader import Use
     from baselift.settings import Settings
 
 _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|key|code|uid|uuid)$|^id[\W_])|[a-z0-9](Id|ID)$")
-_ID_KINDS = ("integer", "number")  # one missing id makes floats of them in pandas
 _ROW_NUMBER = re.compile(r"(?i)^(|index|unnamed.*|row[\W_]?(names?|number|num|no|nr|id)?)$")
 
 
 def named_like_id(name: str) -> bool:
     return bool(_ID_NAME.search(name.strip()))
+
+
+def is_row_number(name: str) -> bool:
+    return bool(_ROW_NUMBER.match(name))
 
 
 @dataclass(frozen=True)
@@ -32,7 +36,7 @@ class Roles:
     split: str | None
     weight: str | None
     cluster: tuple[str, ...]
-    time: str | None
+    clock: Clock | None
     series: tuple[str, ...]
     cutoff: str | None
     query: str | None
@@ -43,35 +47,59 @@ class Roles:
     groups: tuple[str, ...]
     named_groups: bool
     columns: tuple[str, ...]  # every column that all splits have
+    excluded: tuple[str, ...] = ()  # nothing learns from them, though a rule may read them
+    hidden: tuple[str, ...] = ()  # nor are these shown to a user's code: a suite's other targets
+    inferred: tuple[str, ...] = ()  # the columns that were given a role unasked
+    events: bool = False  # the rows have times, but are no series
+    witnesses: tuple[str, ...] = ()  # enough columns to tell a row from a copy of another
+
+    @property
+    def time(self) -> tuple[str, ...]:
+        return self.clock.columns if self.clock else ()
 
     @property
     def structural(self) -> set[str]:
-        single = (self.split, self.weight, self.time, self.cutoff, self.query, self.item)
-        several = (*self.targets, *self.cluster, *self.series, *self.predictions)
+        single = (self.split, self.weight, self.cutoff, self.query, self.item)
+        several = (
+            *self.targets,
+            *self.cluster,
+            *self.time,
+            *self.series,
+            *self.predictions,
+            *self.hidden,
+        )
         return {name for name in (*single, *several) if name is not None}
 
     @property
     def inputs(self) -> list[str]:
         """What a user's code may see of a held-out row."""
-        hidden = {*self.targets, self.split, *self.predictions}
+        hidden = {*self.targets, self.split, *self.predictions, *self.hidden}
         return [name for name in self.columns if name not in hidden]
 
     @property
+    def allowed_inputs(self) -> list[str]:
+        """What a user's own baseline may learn from."""
+        return [name for name in self.inputs if name not in self.excluded]
+
+    @property
+    def learnable(self) -> list[str]:
+        """The columns that have no other role, and are no row numbers."""
+        taken = self.structural - {*self.time, *self.series, self.item}
+        taken |= {*self.amounts, *self.excluded}
+        return [name for name in self.columns if name not in taken and not is_row_number(name)]
+
+    @property
     def features(self) -> list[str]:
-        """What a model may learn from: no ids, row numbers or columns with another role."""
-        taken = (self.structural - {self.time, *self.series, self.item}) | set(self.amounts)
-        return [
-            name
-            for name in self.columns
-            if name not in taken and not named_like_id(name) and not _ROW_NUMBER.match(name)
-        ]
+        """What a quick model may learn from: those, without ids."""
+        return [name for name in self.learnable if not named_like_id(name)]
 
     def uses(self, numeric_target: bool) -> dict[str, Use]:
         """The columns to read, and what each must be read as."""
         by_use: list[tuple[Use, Iterable[str | None]]] = [
+            ("feature", self.witnesses),
             ("key" if self.named_groups else "feature", self.groups),
             ("key", (self.split, self.query, self.item, *self.cluster, *self.series, *self.by)),
-            ("time", (self.time, self.cutoff)),
+            ("time", (*self.time, self.cutoff)),
             ("number", (self.weight, *self.amounts)),
             ("number" if numeric_target else "label", (*self.targets, *self.predictions)),
         ]
@@ -97,13 +125,14 @@ def assign_roles(
         name = getattr(settings, role)
         return None if name is None else one(role, name)
 
+    time = many("time", [settings.time] if isinstance(settings.time, str) else settings.time or ())
     roles = Roles(
         targets=many("target", settings.target),
         split=SPLIT_COLUMN if isinstance(source, Stacked) else maybe("split"),
         weight=maybe("weight"),
         cluster=many("cluster", settings.cluster or ()),
-        time=maybe("time"),
-        series=many("series", settings.series),
+        clock=Clock(time, settings.date_order) if time else None,
+        series=many("series", settings.series or ()),
         cutoff=maybe("cutoff"),
         query=maybe("query"),
         item=maybe("item"),
@@ -112,7 +141,8 @@ def assign_roles(
         amounts=many("payoff", amounts),
         groups=many("group", settings.groups or ()),
         named_groups=settings.groups is not None,
-        columns=tuple(source.shared_names),
+        columns=tuple(name for name in source.shared_names if name not in source.index_names),
+        excluded=tuple(require_column(name, source.names, "excluded") for name in settings.exclude),
     )
     for role in ("groups", "split", "series", "query", "item", "time"):
         value = getattr(roles, role)
@@ -120,13 +150,4 @@ def assign_roles(
             raise InputError(
                 f"{name!r} is the target, so it cannot also be {role}. Remove it there."
             )
-    if roles.named_groups or roles.query:
-        return roles
-    taken = roles.structural
-    keys = tuple(
-        name
-        for name in roles.columns
-        if name not in taken
-        and ((kind := source.kind(name)) == "text" or (kind in _ID_KINDS and named_like_id(name)))
-    )
-    return replace(roles, groups=keys)
+    return roles

@@ -112,6 +112,10 @@ class Rows(Memo):
             return np.empty(0, dtype=int if self.task.classifies else float)
         return pick(self.part.targets()[output], self.select)
 
+    def ys(self) -> Array:
+        """Shaped (outputs, rows)."""
+        return np.stack([self.y(k) for k in range(len(self.task.outputs))])
+
     @property
     def weight(self) -> Array | None:
         return None if self.roles.weight is None else self.numbers(self.roles.weight)
@@ -140,6 +144,17 @@ class Rows(Memo):
 
     def subset(self, mask: Array) -> Rows:
         return Rows(self.part, self.split, self._indices()[mask])
+
+    def spread(self, stride: int) -> Rows:
+        """About one in `stride`, the same rows on every engine, at a cost that is as small."""
+        if stride <= 1 or not self.n:
+            return self
+        chosen, select = self.chunk.spread(stride), self.select
+        if isinstance(select, slice):
+            own = (chosen >= select.start) & (chosen < select.stop)
+        else:
+            own = pick(select, np.searchsorted(select, chosen.astype(select.dtype))) == chosen
+        return Rows(self.part, self.split, chosen[own])
 
     def _indices(self) -> Array:
         select = self.select

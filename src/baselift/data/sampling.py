@@ -1,8 +1,8 @@
-"""A seeded sample of training rows, the same on every engine."""
+"""Samples of rows, the same on every engine."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from baselift.arrays import Array, uniform
+from baselift.data.facts import Facts
 from baselift.data.rows import Rows, on_rows
 from baselift.data.splits import TRAIN
 from baselift.engines.plan import Plan, scan
@@ -34,21 +35,41 @@ def training_sample(
 
     def piece(rows: Rows) -> list[tuple[Any, ...]]:
         rows = thinned(rows, size / total, seed)
-        y = np.stack([rows.y(k) for k in range(len(rows.task.outputs))])
         frame = rows.native(columns) if native else rows.frame(columns)
-        return [(frame, y, rows.weight, rows.positions())]
+        return [(rows.positions(), frame, rows.ys(), rows.weight)]
 
-    frames, ys, weights, positions = zip(*(yield from scan(on_rows(TRAIN, piece))))
-    frame, y, weight = frames[0], ys[0], weights[0]
-    if len(frames) > 1:
-        order = np.argsort(np.concatenate(positions))
-        y = np.concatenate(ys, axis=1)[:, order]
-        weight = None if weight is None else np.concatenate(weights)[order]
-        if not isinstance(frame, pl.DataFrame):
-            import pandas
-
-            frame = pandas.concat(frames).iloc[order]
-        elif columns:
-            frame = pl.concat(frames, how="vertical_relaxed")[order]
+    frame, y, weight = in_table_order((yield from scan(on_rows(TRAIN, piece))))
     note = f"fitted on a sample of {y.shape[1]:,} training rows" if size < total else None
     return TrainingSample(frame, y, weight, note)
+
+
+def spread_sample(
+    facts: Facts, split: str, size: int, take: Callable[[Rows], tuple[Any, ...]]
+) -> Plan[list[Any]]:
+    """What `take` gives for about `size` rows from all over a split, or for all if they are few."""
+    stride = -(-facts.splits[split].n // size)
+
+    def piece(rows: Rows) -> list[tuple[Any, ...]]:
+        rows = rows.spread(stride)
+        return [(rows.positions(), *take(rows))] if rows.n else []
+
+    return in_table_order((yield from scan(on_rows(split, piece))))
+
+
+def in_table_order(pieces: list[tuple[Any, ...]]) -> list[Any]:
+    """Each piece holds its rows' positions, then frames, and arrays with rows on the last axis."""
+    positions, *parts = zip(*pieces)
+    if len(pieces) == 1:
+        return [part[0] for part in parts]
+    order = np.argsort(np.concatenate(positions))
+
+    def joined(part: Sequence[Any]) -> Any:
+        if part[0] is None or isinstance(part[0], np.ndarray):
+            return None if part[0] is None else np.concatenate(part, axis=-1)[..., order]
+        if isinstance(part[0], pl.DataFrame):
+            return pl.concat(part, how="vertical_relaxed")[order] if part[0].width else part[0]
+        import pandas
+
+        return pandas.concat(part).iloc[order]
+
+    return list(map(joined, parts))

@@ -6,7 +6,7 @@ import glob
 import os
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -15,20 +15,23 @@ import numpy as np
 import polars as pl
 
 from baselift.data.chunks import (
+    HEAD_ROWS,
     SPLIT_COLUMN,
     ArraysChunk,
     Chunk,
     Kind,
     PandasChunk,
     PolarsChunk,
+    index_levels,
     is_pandas,
     kind_of,
     pandas_kind,
 )
 from baselift.data.files.numbering import Numbering, Origin
 from baselift.data.files.options import FileOptions
-from baselift.data.stacked import StackedChunk
+from baselift.data.stacked import StackedChunk, shared_type
 from baselift.errors import InputError, listed, unknown
+from baselift.notices import FileRemark
 
 if TYPE_CHECKING:
     from baselift.data.files.reader import Use
@@ -40,8 +43,9 @@ _PARQUET_ONLY = "Globs and folders are for Parquet only. Name one file instead."
 
 class Source(ABC):
     names: list[str]
-    notices: tuple[str, ...] = ()  # what reading found worth a warning
+    notices: tuple[FileRemark, ...] = ()  # what reading found worth a warning
     index: Any = None  # a pandas index, which a prediction Series must agree with
+    index_names: Collection[str] = ()  # those of `names` that are its levels
     numbering = Numbering()  # what messages call the rows, once they are read
 
     @abstractmethod
@@ -50,6 +54,10 @@ class Source(ABC):
     @abstractmethod
     def load(self, uses: Uses) -> Chunk:
         """All rows, in memory, with at least the columns in `uses`."""
+
+    @abstractmethod
+    def head(self, names: Sequence[str]) -> dict[str, pl.Series]:
+        """The first values of those columns that can be read; from a text file, as text."""
 
     @property
     def shared_names(self) -> list[str]:
@@ -81,7 +89,8 @@ class InMemory(Source):
             repeated = [name for name, count in Counter(self.names).items() if count > 1]
             raise InputError(f"The table repeats the column {listed(repeated)}. Rename one.")
         if isinstance(chunk, PandasChunk):
-            self.index = chunk.table.index
+            self.index, self.index_names = chunk.table.index, list(chunk.levels)
+            self.names += self.index_names
 
     @cached_property
     def _pandas_types(self) -> dict[str, Any]:
@@ -89,7 +98,7 @@ class InMemory(Source):
         return dict(zip(self.names, self.chunk.table.dtypes))
 
     def kind(self, name: str) -> Kind:
-        if isinstance(self.chunk, PandasChunk):
+        if isinstance(self.chunk, PandasChunk) and name not in self.index_names:
             dtype = self._pandas_types[name]
             if dtype is not np.dtype(object):
                 return pandas_kind(dtype)
@@ -100,6 +109,9 @@ class InMemory(Source):
 
     def load(self, uses: Uses) -> Chunk:
         return self.chunk
+
+    def head(self, names: Sequence[str]) -> dict[str, pl.Series]:
+        return self.chunk.head(names)
 
 
 class TextFile(Source):
@@ -113,6 +125,9 @@ class TextFile(Source):
 
     def kind(self, name: str) -> Kind:
         return kind_of(self.file.schema[name])
+
+    def head(self, names: Sequence[str]) -> dict[str, pl.Series]:
+        return {name: self.file.first_cells(name) for name in names}
 
     def load(self, uses: Uses) -> Chunk:
         from baselift.data.files.reader import Share, read_together
@@ -140,6 +155,11 @@ class Lazy(Source):
 
     def load(self, uses: Uses) -> Chunk:
         return PolarsChunk(self.collect(self.frame.select(pl.nth(self._places(uses)))))
+
+    def head(self, names: Sequence[str]) -> dict[str, pl.Series]:
+        return self.collect(
+            self.frame.select(pl.nth(self._places(names))).head(HEAD_ROWS)
+        ).to_dict()
 
     def _places(self, names: Iterable[str]) -> list[int]:
         return [self.names.index(name) for name in names]
@@ -171,13 +191,22 @@ class Distributed(Source):
     def __init__(self, frame: Any) -> None:
         self.frame = frame
         self.types = {str(name): dtype for name, dtype in frame.dtypes.items()}
+        self.index_names = list(index_levels(frame._meta))
+        self.types |= dict.fromkeys(self.index_names, frame._meta.index.dtype)
         self.names = list(self.types)
 
     def kind(self, name: str) -> Kind:
         return pandas_kind(self.types[name])
 
+    def only(self, names: Iterable[str]) -> Any:
+        return self.frame[[name for name in names if name not in self.index_names]]
+
     def load(self, uses: Uses) -> Chunk:
-        return PandasChunk(self.frame[list(uses)].compute())
+        return PandasChunk(self.only(uses).compute())
+
+    def head(self, names: Sequence[str]) -> dict[str, pl.Series]:
+        first = self.only(names).partitions[0].map_partitions(lambda part: part.head(HEAD_ROWS))
+        return PandasChunk(first.compute()).head(names)
 
 
 class Stacked(Source):
@@ -188,6 +217,7 @@ class Stacked(Source):
         for table in tables.values():
             known = list(self.names)
             self.names += [name for name in table.names if find_column(name, known) is None]
+        self.index_names = {name for table in tables.values() for name in table.index_names}
 
     @cached_property
     def _spellings(self) -> dict[str, dict[str, str]]:
@@ -222,6 +252,28 @@ class Stacked(Source):
         stacked = StackedChunk(chunks, names)
         stacked.numbering = self.numbering
         return stacked
+
+    def head(self, names: Sequence[str]) -> dict[str, pl.Series]:
+        """Of the first table, for the columns whose types can be stacked."""
+        heads = {}
+        for split, table in self.tables.items():
+            own = self.own_names(split, names)
+            found = table.head(list(own.values()))
+            heads[split] = {name: found[own[name]] for name in own if own[name] in found}
+
+        def dtype(split: str, name: str) -> pl.DataType:
+            table = self.tables[split]
+            if isinstance(table, TextFile):
+                return table.file.schema[self._spellings[split][name]]
+            return heads[split][name].dtype
+
+        def stacks(name: str) -> bool:
+            if not all(name in head for head in heads.values()):
+                return False
+            together = all(isinstance(table, TextFile) for table in self.tables.values())
+            return together or shared_type([dtype(split, name) for split in heads]) is not None
+
+        return {name: head for name, head in heads["train"].items() if stacks(name)}
 
     def settled(self, uses: Uses) -> dict[str, Source]:
         """The tables, with the text files read as one, so that a cell means the same in each."""

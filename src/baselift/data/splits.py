@@ -78,15 +78,22 @@ def given_splits(chunk: Chunk, column: str) -> Assignment:
     return chunk.once(("splits", column), read)
 
 
+def stated_splitter(roles: Roles) -> Splitter | None:
+    """What the data says: by its split column, or by which rows have a cutoff."""
+    if (column := roles.split) is not None:
+        return lambda chunk: given_splits(chunk, column)
+    if (cutoff := roles.cutoff) is not None:
+        return lambda chunk: Assignment(chunk.column(cutoff).is_not_null().to_numpy(), (0, 2))
+    return None
+
+
 def choose_splitter(
     roles: Roles, task: Task, calendar: Calendar | None, seed: int
 ) -> Plan[tuple[Splitter, str | None]]:
     """How to assign rows, and a note if that is not simply what the data says."""
-    if (column := roles.split) is not None:
-        return (lambda chunk: given_splits(chunk, column)), None
-    if (cutoff := roles.cutoff) is not None:
-        note = f"Rows without a {cutoff!r} are train and the rest are test."
-        return (lambda c: Assignment(c.column(cutoff).is_not_null().to_numpy(), (0, 2))), note
+    if stated := stated_splitter(roles):
+        note = f"Rows without a {roles.cutoff!r} are train and the rest are test."
+        return stated, None if roles.split else note
     whole = (roles.query,) if roles.query else () if calendar else roles.cluster
     if whole:
         splitter = yield from _by_key(whole, calendar, seed)

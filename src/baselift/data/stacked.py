@@ -50,7 +50,14 @@ class StackedChunk(Chunk):
 
 
 def common_type(name: str, dtypes: Sequence[pl.DataType]) -> pl.DataType:
-    """The type that holds a column of every table."""
+    if (dtype := shared_type(dtypes)) is not None:
+        return dtype
+    found = " and ".join(sorted({str(dtype) for dtype in dtypes}))
+    raise InputError(f"Column {name!r} is {found} in different tables. Give it one type.")
+
+
+def shared_type(dtypes: Sequence[pl.DataType]) -> pl.DataType | None:
+    """The type that holds a column of every table, if there is one."""
     if len(set(dtypes)) <= 1:
         return dtypes[0] if dtypes else pl.Float64()
     kinds = {kind_of(dtype) for dtype in dtypes}
@@ -63,5 +70,4 @@ def common_type(name: str, dtypes: Sequence[pl.DataType]) -> pl.DataType:
         return pl.Float64()
     if kinds == {"time"} and len(zones) == 1:
         return pl.Datetime("us", zones.pop())
-    found = " and ".join(sorted({str(dtype) for dtype in dtypes}))
-    raise InputError(f"Column {name!r} is {found} in different tables. Give it one type.")
+    return None

@@ -144,7 +144,9 @@ def find_task(settings: Settings, roles: Roles, hint: str | None) -> Plan[Task]:
             scan(partial(_survey, name, roles.split)) for name in roles.targets
         )
     if kind is None:
-        kind, why = _infer(surveys, hint or (REGRESSION if roles.time else None), settings)
+        kind, why = _infer(
+            surveys, hint or (REGRESSION if roles.time and not roles.events else None), settings
+        )
     task = Task(kind, roles.targets, alphas=tuple(settings.quantile_alphas))
     if why:
         task = _noted(task, f"`task` was inferred as {kind}, because {why}.")

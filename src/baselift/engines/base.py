@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, ClassVar, TypeVar
 
@@ -31,6 +31,9 @@ class Engine(ABC):
     @abstractmethod
     def bring_together(self, key: Sequence[str]) -> None:
         """Put all rows that share `key` in one partition, still in table order."""
+
+    def keep(self, names: Collection[str]) -> None:  # noqa: B027
+        """No other column will be asked for, so no other needs to be moved."""
 
     @abstractmethod
     def close(self) -> None:

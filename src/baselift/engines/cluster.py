@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 import polars as pl
 
 from baselift.data.chunks import POSITION_COLUMN, Chunk, PolarsChunk
+from baselift.data.keys import CODED
 from baselift.data.sources import Source, Uses
 from baselift.engines.base import THREADS
 from baselift.engines.pieces import Piece, Shape, movable
@@ -90,7 +91,7 @@ class Cluster(Partitioned):
         coded = {
             name: pl.String()
             for name, dtype in self.shape.dtypes.items()
-            if dtype in (pl.Categorical, pl.Enum)
+            if isinstance(dtype, CODED)
         }
         schema = {
             **self.shape.dtypes,

@@ -12,9 +12,16 @@ import numpy as np
 import polars as pl
 
 from baselift.arrays import Array, Selector, pick
-from baselift.data.chunks import POSITION_COLUMN, SPLIT_COLUMN, Chunk, PandasChunk, PolarsChunk
+from baselift.data.chunks import (
+    POSITION_COLUMN,
+    SPLIT_COLUMN,
+    Chunk,
+    PandasChunk,
+    PolarsChunk,
+    kind_of,
+)
 from baselift.data.files.numbering import Numbering
-from baselift.data.keys import Key, level_hashes
+from baselift.data.keys import CODED, Key, level_hashes
 from baselift.data.sources import Distributed, Lazy, Source, Stacked, Uses
 from baselift.data.stacked import common_type
 from baselift.engines.parquet import row_group_readers
@@ -61,13 +68,13 @@ class PieceChunk(Chunk):
             value = self.piece.split if name == SPLIT_COLUMN else None
             return pl.repeat(value, self.height, dtype=self.shape.dtypes[name], eager=True)
         column, dtype = self.inner.read(own), self.shape.dtypes[name]
-        return column if dtype in (pl.Categorical, pl.Enum, pl.Null) else column.cast(dtype)
+        return column if isinstance(dtype, (*CODED, pl.Null)) else column.cast(dtype)
 
     def encode(self, name: str) -> Key:
         own = self._own(name)
         if own is None and name == SPLIT_COLUMN:
             return Key(np.zeros(self.height, dtype=np.uint8), pl.Series([self.piece.split]))
-        if own is not None and self.shape.dtypes[name] in (pl.String, pl.Categorical, pl.Enum):
+        if own is not None and kind_of(self.shape.dtypes[name]) == "text":
             key = self.inner.encode(own)  # the source may have a dictionary already
             return Key(key.codes, key.levels.cast(pl.String))
         return super().encode(name)
@@ -81,7 +88,9 @@ class PieceChunk(Chunk):
         frame = self.frame(names, rows)
         if not self.shape.from_pandas:
             return frame
-        categorical = [name for name in names if self.shape.dtypes[name] == pl.Categorical]
+        categorical = [
+            name for name in names if isinstance(self.shape.dtypes[name], pl.Categorical)
+        ]
         return frame.cast(dict.fromkeys(categorical, pl.Categorical)).to_pandas()
 
 
@@ -89,7 +98,7 @@ def movable(chunk: Chunk, shape: Shape, key: Sequence[str]) -> tuple[pl.DataFram
     """A piece's rows with their positions, and a hash of each row's key, ready for a shuffle."""
     everything, found = slice(0, chunk.height), chunk.key(*key)
     frame = chunk.frame(list(shape.dtypes), everything)
-    coded = [name for name, dtype in frame.schema.items() if dtype in (pl.Categorical, pl.Enum)]
+    coded = [name for name, dtype in frame.schema.items() if isinstance(dtype, CODED)]
     frame = frame.cast(dict.fromkeys(coded, pl.String))
     frame = frame.with_columns(pl.Series(POSITION_COLUMN, chunk.positions(everything)))
     return frame, pick((level_hashes(found.levels, 0) >> np.uint64(1)).view(np.int64), found.codes)
@@ -135,7 +144,7 @@ def _pieces(source: Source, uses: Uses, scratch: Callable[[], Path]) -> list[Pie
         files = source if source.paths else source.written_to(scratch(), uses)
         return [Piece(read, height) for read, height in row_group_readers(files, PIECE_ROWS)]
     if isinstance(source, Distributed):
-        frame = source.frame[list(uses)].optimize()
+        frame = source.only(uses).optimize()
         heights = frame.map_partitions(len).compute()
         read = partial(_of_dask, frame._meta_nonempty)
         return [Piece(read, int(n), part) for part, n in zip(frame.to_delayed(), heights)]

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import tempfile
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
+from dataclasses import replace
 from functools import partial, reduce
 from pathlib import Path
 from typing import Any, TypeVar
@@ -35,6 +36,9 @@ class Partitioned(Engine):
     def start(self, source: Source, uses: Uses) -> None:
         self.pieces, self.shape = cut(source, uses, self.scratch)
         self.height = sum(piece.height for piece in self.pieces)
+
+    def keep(self, names: Collection[str]) -> None:
+        self.shape = replace(self.shape, dtypes={name: self.shape.dtypes[name] for name in names})
 
     def scratch(self) -> Path:
         return Path(self.resources.enter_context(tempfile.TemporaryDirectory(prefix="baselift-")))

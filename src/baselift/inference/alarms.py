@@ -7,6 +7,7 @@ import math
 from baselift.errors import listed
 from baselift.inference.scoreboard import Scoreboard
 from baselift.inference.verdict import Findings
+from baselift.notices import RuleNeverVaries
 from baselift.problem import Journal, Problem
 from baselift.report.record import HEALTHY, Comparison
 from baselift.settings import BINARY, RANKING
@@ -33,6 +34,9 @@ def raise_alarms(
     if findings.strongest:
         _too_good(problem, board, split, perfect[split], journal)
     _unseen_classes(problem, journal)
+    for notice in journal.notices:
+        if isinstance(notice, RuleNeverVaries):
+            journal.warn(notice.code, notice.message)
 
 
 def _behind_a_rule(verdict: Comparison, comparisons: list[Comparison], journal: Journal) -> None:

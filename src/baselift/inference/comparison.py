@@ -39,7 +39,15 @@ def compare(pair: Pair, structure: Structure, perfect: float, choices: int = 1) 
     model, rival = pair.values
     lift, skill = _ratio(perfect - rival, perfect - model), _ratio(model - rival, perfect - rival)
     lift = lift if lift is None or lift >= 0 else None
-    evidence = yield from _evidence(pair, structure, perfect, ALPHA / choices)
+    obstacle = _obstacle(pair, perfect)
+    measured = Failure(obstacle) if obstacle else (yield from spread_of(pair, structure))
+    evidence, one_sided = (
+        _evidence(pair, structure, measured, perfect, alpha / choices)
+        for alpha in (ALPHA, 2 * ALPHA)
+    )
+    least = float(one_sided.interval[0]) if one_sided.interval else None
+    if pair.difference == 0 and least != 0 and (yield from pair.identical()):
+        least = 0.0
     evidence = _no_rescue_by_outliers(pair, evidence, perfect)
     outcome: Outcome = "inconclusive"
     if evidence.interval:
@@ -50,7 +58,10 @@ def compare(pair: Pair, structure: Structure, perfect: float, choices: int = 1) 
     method = evidence.method
     if method and choices > 1:
         method += f", widened for the choice among {choices} models"
-    status = status_of(outcome, lift, pair.problem.settings.best_model_min_lift)
+    # Far from a perfect score, even a large gain closes little of the gap to it.
+    gain = _ratio(model, rival) if pair.metric.worst == 0 else 0
+    enough = None if lift is None or gain is None else max(lift, gain)
+    status = status_of(outcome, enough, pair.problem.settings.best_model_min_lift)
     return Comparison(
         model=pair.model.name,
         baseline=pair.rival.name,
@@ -64,11 +75,12 @@ def compare(pair: Pair, structure: Structure, perfect: float, choices: int = 1) 
         lift=lift,
         skill=skill,
         reason=_reason(
-            pair, outcome, evidence, lift, barely=status == BARELY and tier == "trivial"
+            pair, outcome, evidence, enough, barely=status == BARELY and tier == "trivial"
         ),
         method=method,
         standard_error=float(spread.variance) ** 0.5 if spread else None,
         degrees_of_freedom=float(spread.df) if spread else None,
+        least_difference=least,
     )
 
 
@@ -119,10 +131,9 @@ def _obstacle(pair: Pair, perfect: float) -> str | None:
     return None
 
 
-def _evidence(pair: Pair, structure: Structure, perfect: float, alpha: float) -> Plan[_Evidence]:
-    if obstacle := _obstacle(pair, perfect):
-        return _Evidence(None, obstacle=obstacle)
-    spread = yield from spread_of(pair, structure)
+def _evidence(
+    pair: Pair, structure: Structure, spread: Spread | Failure, perfect: float, alpha: float
+) -> _Evidence:
     if isinstance(spread, Failure):
         return _Evidence(None, obstacle=spread.reason)
     units = " and ".join(axis.description for axis in structure.axes)
@@ -165,6 +176,13 @@ def _over_time(
     )
 
 
+def more_rows(rows: int, error: float, room: float) -> str:
+    """How many more would bring the margin of `error` within `room`, four times in five."""
+    # The margin shrinks with the root of the rows, and that power takes twice the bare need.
+    more = max(rows * (2 * (error / room) ** 2 - 1), 1)
+    return number(round(more, 1 - math.floor(math.log10(more))))
+
+
 def _reason(
     pair: Pair, outcome: Outcome, evidence: _Evidence, lift: float | None, barely: bool
 ) -> str:
@@ -181,14 +199,12 @@ def _reason(
         return f"{start} No interval or row count can be given, because {evidence.obstacle}."
     if pair.difference <= 1e-12 * abs(pair.values[1]):
         return f"{start} It is not ahead, so more rows are not expected to show it better."
-    # The margin shrinks with the root of the rows; twice the bare need gives four chances in five.
     rows = pair.problem.facts.splits[pair.split].n
-    more = rows * (2 * ((pair.difference - evidence.interval[0]) / pair.difference) ** 2 - 1)
-    rounded = round(more, 1 - math.floor(math.log10(more)))
+    more = more_rows(rows, pair.difference - evidence.interval[0], pair.difference)
     where = (
         ""
         if (evidence.method or "").endswith(" rows")
         else ", from new clusters, queries or dates,"
     )
-    need = f"about {number(rounded)} more held-out rows{where}"
+    need = f"about {more} more held-out rows{where}"
     return f"{start} If the gap is real, {need} would decide it."

@@ -2,66 +2,39 @@
 
 from __future__ import annotations
 
-import math
-from typing import Any
+from dataclasses import dataclass
 
-from baselift.inference.scoreboard import Scoreboard
-from baselift.problem import Journal, Problem
+from baselift.inference.comparison import more_rows
+from baselift.notices import Notice
 from baselift.report.record import BARELY, Comparison, Gate
 from baselift.settings import Settings
 from baselift.text import number
 
-
-def find_doubts(
-    problem: Problem,
-    board: Scoreboard,
-    candidates: dict[str, dict[str, Any]],
-    split: str,
-    journal: Journal,
-) -> dict[str, str]:
-    """For each tier that may lack a rival, why. A gate never passes for want of one."""
-    doubts: dict[str, str] = {}
-    if problem.timeline and problem.timeline.disorder and not problem.roles.query:
-        doubts["trivial"] = f"The time baselines did not run: {problem.timeline.disorder}"
-    key = journal.extras.get("per_group", {}).get("cat_col")
-    if key and not all(candidate.eligible for candidate in board.tier("trivial")):
-        # Held-out groups may only look new, because the file spells them another way.
-        for warning in journal.warnings:
-            if warning["token"] == "FILE_NOTICE" and repr(key) in warning["message"]:
-                doubts["trivial"] = warning["message"]
-    for candidate in board.candidates:
-        if candidate.doubt:
-            journal.warn("RULE_NEVER_VARIES", candidate.doubt)
-            doubts[candidate.tier] = candidate.doubt
-        if candidate.tier != "trivial" and not math.isfinite(board.value(candidate, split)):
-            doubts[candidate.tier] = f"{candidate.name} has no {board.headline.name} on {split}."
-    for name, about in candidates.items():
-        if about["failure"] and not about["eligible"]:
-            doubts[about["tier"]] = f"{name} failed to run: {about['failure']}"
-    return doubts
+# With no margin, as shares of the rival's error: how far behind the model may seem, and may be.
+_MAY_SEEM_BEHIND, _MAY_BE_BEHIND = 0.02, 0.10
 
 
-def check_gate(
-    settings: Settings,
-    verdict: Comparison | None,
-    comparisons: list[Comparison],
-    doubts: dict[str, str],
-) -> Gate | None:
-    """`doubts` says, for a tier, why a rival may be missing from it."""
-    if verdict is None:
-        return None
-    against = {c.tier: c for c in comparisons if c.model == verdict.model}
+@dataclass(frozen=True)
+class Standing:
+    """The judged model against one tier."""
+
+    comparison: Comparison
+    scale: float  # the rival's distance from a perfect score, or its score if that is smaller
+    rows: int
+
+
+def check_gate(settings: Settings, standings: dict[str, Standing], notices: list[Notice]) -> Gate:
+    doubts = {n.tier: n.message for n in notices if n.effect == "doubts_gate"}
     checks = []
     for tier in dict.fromkeys([*settings.must_beat, *settings.must_not_trail]):
-        strict = tier in settings.must_beat
-        if tier in against:
-            margin = settings.margins.get(tier, 0.0)
-            result, reason = (_must_beat if strict else _must_not_trail)(against[tier], margin)
+        strict, margin = tier in settings.must_beat, settings.margins.get(tier)
+        if tier in standings and strict:
+            result, reason = must_beat(standings[tier].comparison, margin or 0.0)
+        elif tier in standings:
+            result, reason = must_not_trail(standings[tier], margin)
         elif tier in doubts or (strict and tier != "rule"):  # having no rule is no fault
-            result, reason = (
-                "inconclusive",
-                f"The {tier} tier has no member with a score to compare.",
-            )
+            result = "inconclusive"
+            reason = f"The {tier} tier has no member with a score to compare."
         else:
             continue
         if tier in doubts and result != "failed":
@@ -73,7 +46,7 @@ def check_gate(
     return Gate("passed" if results == {"passed"} else "inconclusive", checks)
 
 
-def _must_beat(comparison: Comparison, margin: float) -> tuple[str, str]:
+def must_beat(comparison: Comparison, margin: float) -> tuple[str, str]:
     if comparison.outcome == "worse" or comparison.status == BARELY:
         return "failed", comparison.reason
     if comparison.interval is None:
@@ -85,16 +58,32 @@ def _must_beat(comparison: Comparison, margin: float) -> tuple[str, str]:
     return "failed" if high < margin else "inconclusive", comparison.reason + asked * bool(margin)
 
 
-def _must_not_trail(comparison: Comparison, margin: float) -> tuple[str, str]:
-    if comparison.interval is None:
-        behind = comparison.difference is None or comparison.difference < -margin
-        return "inconclusive" if behind else "passed", comparison.reason
-    if comparison.outcome == "worse" and comparison.interval[1] < -margin:
+def must_not_trail(standing: Standing, margin: float | None) -> tuple[str, str]:
+    """It passes on evidence that the model is not behind, not for want of any that it is."""
+    comparison = standing.comparison
+    lead, least = comparison.difference, comparison.least_difference
+    both = f"{comparison.model} and {comparison.baseline}"
+    if lead == 0 == least:
+        return "passed", f"{both} predict alike."
+    if comparison.interval is None or lead is None or least is None:
+        return "inconclusive", comparison.reason
+    high = comparison.interval[1]
+    if comparison.outcome == "worse" and high < -(margin or 0):
         return "failed", comparison.reason
     if comparison.outcome == "better":
         return "passed", comparison.reason
-    beyond = f" by more than {number(margin)}" if margin else ""
-    return (
-        "passed",
-        f"{comparison.model} is not shown to be worse than {comparison.baseline}{beyond}.",
-    )
+
+    allowed = _MAY_BE_BEHIND * standing.scale if margin is None else margin
+    close = lead > (-_MAY_SEEM_BEHIND * standing.scale if margin is None else -margin)
+    where = f"{'ahead of' if lead > 0 else 'behind'} {comparison.baseline}"
+    start = f"{comparison.model} is {number(abs(lead))} {where} in {comparison.metric}"
+    if close and least > -allowed:
+        return "passed", f"{start}, and is shown not to trail it by {number(allowed)} or more."
+    if close:
+        doubt = f"could trail it by {number(-least)}, where the gate allows {number(allowed)}"
+        more = more_rows(standing.rows, lead - least, lead + allowed)
+    elif room := -lead - (margin or 0):
+        doubt, more = "chance could explain that", more_rows(standing.rows, high - lead, room)
+    else:
+        return "inconclusive", f"{start}, which is exactly the margin."
+    return "inconclusive", f"{start}, but {doubt}. About {more} more held-out rows would decide it."

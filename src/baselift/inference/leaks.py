@@ -50,7 +50,12 @@ def _alarms(problem: Problem) -> Plan[list[tuple[str, str]]]:
         return []
     with np.errstate(all="ignore"):
         leak = _leak(problem, train, held_out, steps)
-    overlap = yield from find_overlap(problem, train, held_out)
+    share = yield from find_overlap(problem, train, held_out)
+    overlap = share and (
+        f"About {share:.0%} of the held-out rows repeat a training row in every feature and in "
+        "the target, which is more than chance explains. Scores on them measure memory: remove "
+        "the copies, or keep them on one side of the split."
+    )
     found = (("POSSIBLE_LEAK", leak), ("SPLIT_OVERLAP", overlap))
     return [(token, message) for token, message in found if message]
 
@@ -61,7 +66,7 @@ def _sample(problem: Problem, splits: Sequence[str]) -> Plan[Sample | None]:
 
     def piece(rows: Rows) -> list[tuple[Sample, Array]]:
         rows = thinned(rows, share, problem.settings.random_state)
-        return [(read_sample(problem, rows), rows.positions())] if rows.n else []
+        return [(read_sample(problem.roles.features, rows), rows.positions())] if rows.n else []
 
     found = yield from together(scan(on_rows(split, piece)) for split in splits)
     if not (pieces := [entry for entries in found for entry in entries]):
@@ -97,9 +102,9 @@ def _leak(problem: Problem, train: Sample, held_out: Sample, steps: Array | None
     columns = {
         name: _Lookup.of(seen[:, at], new[:, at])
         for at, name in enumerate(names)
-        if name != problem.roles.time
+        if name not in problem.roles.time
     }
-    numbers = [at for at, name in enumerate(encoder.numbers) if name != problem.roles.time]
+    numbers = [at for at, name in enumerate(encoder.numbers) if name not in problem.roles.time]
     found = []
     for k, target in enumerate(task.outputs[:_MOST_OUTPUTS]):
         y, truth = train.y[k], held_out.y[k]

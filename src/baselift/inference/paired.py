@@ -54,6 +54,20 @@ class Pair:
         """Positive favours the model."""
         return self.metric.sign * (self.values[0] - self.values[1])
 
+    def identical(self) -> Plan[bool]:
+        """Whether the two predict the same for every row, as far as the metric looks."""
+
+        def differing(rows: Rows) -> int:
+            def seen(entrant: Entrant) -> list[Array]:
+                samples = Sample.of(
+                    self.problem, rows, entrant.candidate.predict(rows), 0
+                ).all_outputs()
+                return [s.labels() if self.metric.statistic.decides else s.values for s in samples]
+
+            return int(not np.array_equal(seen(self.model), seen(self.rival)))
+
+        return not (yield from scan(on_rows(self.split, differing)))
+
     def slopes(self) -> Array:
         """By output and term, how much the difference moves with the term's mean.
 

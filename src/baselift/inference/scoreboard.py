@@ -55,4 +55,12 @@ def score_all(
     plans = {
         (c.name, split): score(problem, c, split, metrics) for split in splits for c in candidates
     }
-    return Scoreboard(metrics, candidates, (yield from each(plans)))
+    scores = yield from each(plans)
+    # A metric that works for some may be undefined for a built-in baseline, as a deviance is at 0.
+    working = {name for s in scores.values() for name in s.values if name not in s.failures}
+    for candidate in candidates:
+        for found in (scores[candidate.name, split] for split in splits):
+            if candidate.built_in and found.predicted:
+                found.undefined = [name for name in found.failures if name in working]
+                found.failures = {n: why for n, why in found.failures.items() if n not in working}
+    return Scoreboard(metrics, candidates, scores)

@@ -23,7 +23,7 @@ from baselift.metrics.scoring import summarise
 FALSE_DISCOVERY_RATE = 0.05
 HORIZON_STEP = "horizon step"
 _MOST_LEVELS_OF_A_NUMBER, _BANDS = 24, 8
-_BLOCKS = {"cluster": 20, "time": 8}
+_BLOCKS = {"cluster": 20, "time": 8, "period": 10}
 _DEPENDENT = 1.25  # times the variance that independent rows would have
 _LISTED = 30
 
@@ -45,7 +45,11 @@ def find_segments(pair: Pair, structure: Structure) -> Plan[dict[str, Any] | Non
     if roles.series and not roles.query:
         in_time = [axis for axis in axes if axis.kind == "time"]
         plans.append(_test(pair, ", ".join(roles.series), by(*roles.series), in_time, False))
-    if timeline and timeline.in_order and not roles.query and not isinstance(timeline.reading, int):
+    if (
+        timeline
+        and timeline.in_order
+        and not (roles.query or roles.events or isinstance(timeline.reading, int))
+    ):
         # One series from one origin has each step once, which cannot be tested.
         across = [axis for axis in axes if axis.kind == "cluster" or roles.cutoff]
         plans += [_test(pair, HORIZON_STEP, steps, across, True)] if across else []
@@ -68,6 +72,24 @@ def find_segments(pair: Pair, structure: Structure) -> Plan[dict[str, Any] | Non
         "losing": sum(int(table["loses"].sum()) for table in tables),
         "segments": listed,
     }
+
+
+def series_won(pair: Pair) -> Plan[dict[str, Any]]:
+    """On how many of a panel's series the model is ahead of its rival, by however little."""
+
+    def count(rows: Rows) -> Array:
+        series = rows.key(*rows.roles.series)  # each of which is whole in its partition
+        gains = _gains(pair, rows)
+        lead, size = (tally(series.codes, series.size, v) for v in (gains, np.abs(gains)))
+        present = np.count_nonzero(tally(series.codes, series.size))
+        return np.array([np.count_nonzero(lead > 1e-9 * size), present])
+
+    won, series = (yield from scan(on_rows(pair.split, count))).tolist()
+    return {"won": won, "series": series, "baseline": pair.rival.name, "metric": pair.metric.name}
+
+
+def _gains(pair: Pair, rows: Rows) -> Array:
+    return rows.once(("gains", id(pair)), lambda: pair.gains(rows, centred=False))
 
 
 def _benjamini_hochberg(p_values: Array) -> float:
@@ -113,7 +135,7 @@ def _test(
 
     def job(rows: Rows) -> tuple[Any, ...]:
         segment = pick(segment_of, counts.locate(key_of(rows)))
-        gains = rows.once(("gains", id(pair)), lambda: pair.gains(rows, centred=False))
+        gains = _gains(pair, rows)
         squares = gains * gains
         powers = np.stack(
             [tally(segment, size, v) for v in (None, gains, squares, squares * gains)]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -21,13 +21,15 @@ LEAST_GROUPS = 20  # for a group key to stand in for `cluster`
 LEAST_SERIES = 10  # fewer are the series of interest, not a sample of series
 TIME_BINS = 1024
 _CROWD = 20
+_PERIODS = 10
+_BLOCKS = 3840  # a multiple of every block count in use
 
 
 @dataclass(frozen=True, eq=False)
 class Axis:
     """One way to divide a split into units."""
 
-    kind: Literal["rows", "cluster", "time"]
+    kind: Literal["rows", "cluster", "time", "period"]  # periods: a few long stretches of time
     count: int
     codes: Callable[[Rows], Array]
     description: str
@@ -70,43 +72,49 @@ def scored_weight(rows: Rows) -> Array | None:
     return queries_of(rows).weight if rows.task.kind == RANKING else rows.weight
 
 
-def find_structure(problem: Problem, split: str, group_key: tuple[str, ...]) -> Plan[Structure]:
+def find_structure(
+    problem: Problem, split: str, stand_ins: Sequence[tuple[str, ...]]
+) -> Plan[Structure]:
+    """`stand_ins` are keys of which the first that fits takes the place of an unnamed `cluster`."""
     roles = problem.roles
     timed = problem.timeline is not None
-    cluster, time = yield from together(
+    implied = problem.settings.cluster is None and not roles.series
+    keys = stand_ins if implied else filter(None, [roles.cluster or roles.series])
+    time, *clusters = yield from together(
         [
-            _clusters(problem, split, group_key, timed),
             _time(problem, split) if timed else ready(None),
+            *(_clusters(problem, split, key, implied, timed) for key in keys),
         ]
     )
-    if time and time.count == 1:  # one stamp: a cross-section
-        time = None
-    seed, blocks = (
-        problem.settings.random_state + 103,
-        3840,
-    )  # a multiple of every block count in use
+    seed = problem.settings.random_state + 103
 
-    def random_blocks(rows: Rows) -> Array:
+    def hashes(rows: Rows) -> Array:
         if roles.query:
             key = scored_key(rows, (roles.query,))
-            hashes = level_hashes(key.levels.gather(key.codes), seed)
-        else:
-            hashes = scramble(rows.positions(), seed)
-        return ((hashes >> np.uint64(32)) * np.uint64(blocks) >> np.uint64(32)).view(np.int64)
+            return level_hashes(key.levels.gather(key.codes), seed)
+        return scramble(rows.positions(), seed)
 
-    return Structure(
-        Axis("rows", blocks, random_blocks, "queries" if roles.query else "rows"), cluster, time
-    )
+    rows = random_blocks("rows", hashes, "queries" if roles.query else "rows")
+    return Structure(rows, next(filter(None, clusters), None), time)
+
+
+def random_blocks(
+    kind: Literal["rows", "cluster"], hashes: Callable[[Rows], Array], description: str
+) -> Axis:
+    """Many blocks, each of which holds all the rows of some hashes."""
+
+    def codes(rows: Rows) -> Array:
+        return ((hashes(rows) >> np.uint64(32)) * np.uint64(_BLOCKS) >> np.uint64(32)).view(
+            np.int64
+        )
+
+    return Axis(kind, _BLOCKS, codes, description)
 
 
 def _clusters(
-    problem: Problem, split: str, group_key: tuple[str, ...], timed: bool
+    problem: Problem, split: str, columns: tuple[str, ...], implied: bool, timed: bool
 ) -> Plan[Axis | None]:
     roles = problem.roles
-    implied = problem.settings.cluster is None and not roles.series
-    columns = roles.cluster or roles.series or (group_key if implied else ())
-    if not columns:
-        return None
 
     def weigh(rows: Rows) -> Keyed:
         return Keyed.sums(scored_key(rows, columns), scored_weight(rows))
@@ -135,7 +143,7 @@ def _clusters(
     return Axis("cluster", max(count, 1), codes, f"{count:,} {what}")
 
 
-def _time(problem: Problem, split: str) -> Plan[Axis]:
+def _time(problem: Problem, split: str) -> Plan[Axis | None]:
     assert problem.timeline is not None
     calendar = problem.timeline.calendar
     size = len(calendar.stamps)
@@ -149,11 +157,16 @@ def _time(problem: Problem, split: str) -> Plan[Axis]:
 
     present = yield from scan(on_rows(split, lambda rows: tally(stamps(rows), size)))
     seen = np.flatnonzero(present)
+    if len(seen) < (_PERIODS if problem.roles.events else 2):  # a cross-section
+        return None
     count, crowded = min(len(seen), TIME_BINS), bool(present.sum() >= _CROWD * len(seen))
+    count = _PERIODS if problem.roles.events else count
     bins = np.zeros(size, dtype=np.int64)
     bins[seen] = np.arange(len(seen)) * count // len(seen)
 
     def codes(rows: Rows) -> Array:
         return pick(bins, stamps(rows))
 
+    if problem.roles.events:
+        return Axis("period", count, codes, f"{count} blocks of time")
     return Axis("time", count, codes, f"{len(seen):,} time steps", len(seen), crowded)

@@ -5,20 +5,20 @@ from __future__ import annotations
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from baselift.baselines.catalogue import Floor, time_baselines
+from baselift.baselines.catalogue import Floor
 from baselift.engines.plan import Plan, each, together
 from baselift.forecast import Candidate
 from baselift.inference.bootstrap import bootstrap
-from baselift.inference.comparison import compare
+from baselift.inference.copies import find_copies
+from baselift.inference.judge import Judge
 from baselift.inference.paired import Entrant, Pair
-from baselift.inference.scoreboard import Scoreboard, score_all
-from baselift.inference.segments import find_segments
+from baselift.inference.scoreboard import Scoreboard
+from baselift.inference.second_looks import qualified, second_looks
+from baselift.inference.segments import find_segments, series_won
 from baselift.inference.units import Structure, find_structure
-from baselift.metrics.budget import within_budget
 from baselift.metrics.metric import Mean
 from baselift.problem import Journal, Problem
 from baselift.report.record import NOT_SHOWN, TIERS, Comparison
-from baselift.text import number
 
 
 @dataclass
@@ -58,7 +58,7 @@ def structures_for(
 ) -> Plan[dict[str, Structure]]:
     """The structure of each split that gets an interval, besides those that are `known`."""
     wanted = _small_splits(problem) + [judged_on] * bool(problem.settings.predictions)
-    plans = {s: find_structure(problem, s, floor.group_key) for s in wanted if s not in known}
+    plans = {s: find_structure(problem, s, floor.stand_ins) for s in wanted if s not in known}
     return known | (yield from each(plans))
 
 
@@ -83,9 +83,72 @@ def decide(
     small = {s: structures[s] for s in _small_splits(problem) if findings.strongest}
     plans = [_bootstraps(problem, board, findings, small, journal)]
     if board.tier("model"):
-        judge = _Judge(problem, board, split, structures[split], perfect)
-        plans.append(judge.all_models(findings, floor, journal))
+        plans.append(_verdict(problem, board, floor, findings, structures[split], perfect, journal))
     yield from together(plans)
+
+
+def _verdict(
+    problem: Problem,
+    board: Scoreboard,
+    floor: Floor,
+    findings: Findings,
+    structure: Structure,
+    perfect: dict[str, float],
+    journal: Journal,
+) -> Plan[None]:
+    models, split = board.tier("model"), findings.judged_on
+    rivals = {t: best[0] for t in TIERS[:-1] if (best := board.ranked(board.tier(t), split))}
+    if findings.best_model is None or "trivial" not in rivals:
+        findings.verdict = _undecided(problem, board, split, models[0].name)
+        findings.comparisons = [findings.verdict]
+        return
+    copies = yield from find_copies(problem, split, structure)
+    journal.add(*copies.notices)
+    choices = len(models) if findings.chosen_on == split else 1
+    judge = Judge(problem, board, floor, split, copies.structure, perfect[split], choices)
+    pairs = [judge.pair(m, rival) for m in board.ranked(models, split) for rival in rivals.values()]
+    main = judge.pair(board.entrant(findings.best_model, split), rivals["trivial"])
+    breakdown, *found = yield from together([_breakdown(judge, main), *map(judge.compare, pairs)])
+    journal.add(*(yield from second_looks(judge, found, copies.seen)))
+    journal.extras |= breakdown
+    findings.comparisons = [qualified(comparison, judge, journal.notices) for comparison in found]
+    findings.verdict = next(c for c in findings.comparisons if c.model == main.model.name)
+
+
+def _breakdown(judge: Judge, pair: Pair) -> Plan[dict[str, Any]]:
+    """Segments need a metric that is a mean over rows; the first such one stands in."""
+    for metric in judge.board.metrics:
+        scored = all(metric.name in e.scores.totals for e in (pair.model, pair.rival))
+        unfair = metric.needs_probabilities and judge.board.headline.statistic.decides
+        directed = metric.greater_is_better is not None
+        if isinstance(metric.statistic, Mean) and directed and scored and not unfair:
+            pair, roles = replace(pair, metric=metric), judge.problem.roles
+            plans: dict[str, Plan[Any]] = {"segments": find_segments(pair, judge.structure)}
+            if roles.series and not roles.query:
+                plans["series_won"] = series_won(pair)
+            return {name: found for name, found in (yield from each(plans)).items() if found}
+    return {}
+
+
+def _undecided(problem: Problem, board: Scoreboard, split: str, model: str) -> Comparison:
+    metric = board.headline.name
+    failures = [s.failures[metric] for s in board.scores.values() if metric in s.failures]
+    cause = problem.facts.cannot_decide(split, problem.task)
+    why = f"failed ({failures[0]})" if failures else f"is undefined on {split}"
+    return Comparison(
+        model=model,
+        baseline=None,
+        tier="trivial",
+        split=split,
+        metric=metric,
+        outcome="inconclusive",
+        status=NOT_SHOWN,
+        difference=None,
+        interval=None,
+        lift=None,
+        skill=None,
+        reason=f"{model} cannot be judged, because {cause or f'{metric} {why}'}.",
+    )
 
 
 def _bootstraps(
@@ -115,135 +178,3 @@ def _bootstraps(
                 "paired_bootstrap": paired,
                 "tie": paired["p_strongest_beats"] < least,
             }
-
-
-@dataclass(frozen=True)
-class _Judge:
-    problem: Problem
-    board: Scoreboard
-    split: str
-    structure: Structure
-    perfect: dict[str, float]
-
-    def pair(self, model: Entrant, rival: Entrant) -> Pair:
-        return Pair(self.problem, self.board.headline, self.split, model, rival)
-
-    def compare(self, pair: Pair, choices: int) -> Plan[Comparison]:
-        return compare(pair, self.structure, self.perfect[self.split], choices)
-
-    def all_models(self, findings: Findings, floor: Floor, journal: Journal) -> Plan[None]:
-        board, models = self.board, self.board.tier("model")
-        choices = len(models) if findings.chosen_on == self.split else 1
-        scored = {entrant.name: entrant for entrant in board.ranked(models, self.split)}
-        rivals = {
-            t: best[0] for t in TIERS[:-1] if (best := board.ranked(board.tier(t), self.split))
-        }
-        if findings.best_model is None or "trivial" not in rivals:
-            findings.verdict = self._undecided(models[0].name)
-            findings.comparisons = [findings.verdict]
-            return
-        pairs: dict[tuple[str, str], Pair] = {
-            (n, t): self.pair(model, rival)
-            for n, model in scored.items()
-            for t, rival in rivals.items()
-        }
-        plans = {key: self.compare(pair, choices) for key, pair in pairs.items()}
-        found, segments = yield from together(
-            [
-                each(plans),
-                self._segments(pairs[findings.best_model.name, "trivial"]),
-            ]
-        )
-        winners = [name for name in scored if found[name, "trivial"].outcome == "better"]
-        timeline = self.problem.timeline
-        if timeline and timeline.disorder and self.problem.settings.horizon:
-            for name in winners:
-                cause = f"{name} cannot be judged as a forecast, because {timeline.disorder}"
-                found[name, "trivial"] = _withdrawn(found[name, "trivial"], cause)
-        if winners and self._horizon_in_doubt():
-            one_step = yield from self._best_one_step(floor)
-            checks = {
-                name: self.compare(self.pair(scored[name], one_step), choices) for name in winners
-            }
-            for name, check in (yield from each(checks)).items():
-                if check.outcome != "better":
-                    found[name, "trivial"] = _ask_for_horizon(
-                        found[name, "trivial"], one_step, check
-                    )
-        findings.verdict, findings.comparisons = (
-            found[findings.best_model.name, "trivial"],
-            list(found.values()),
-        )
-        if segments:
-            journal.extras["segments"] = segments
-
-    def _segments(self, pair: Pair) -> Plan[dict[str, Any] | None]:
-        """Segments need a metric that is a mean over rows; the first such one stands in."""
-        for metric in self.board.metrics:
-            scored = all(metric.name in e.scores.totals for e in (pair.model, pair.rival))
-            unfair = metric.needs_probabilities and self.board.headline.statistic.decides
-            directed = metric.greater_is_better is not None
-            if isinstance(metric.statistic, Mean) and directed and scored and not unfair:
-                return (yield from find_segments(replace(pair, metric=metric), self.structure))
-        return None
-
-    def _horizon_in_doubt(self) -> bool:
-        settings = self.problem.settings
-        unstated = settings.horizon is None and settings.cutoff is None
-        return unstated and any(candidate.in_time for candidate in self.board.candidates)
-
-    def _best_one_step(self, floor: Floor) -> Plan[Entrant]:
-        problem = self.problem
-        candidates = yield from time_baselines(problem, 1, floor.seasons)
-        if problem.payoff and problem.payoff.budget:
-            candidates = yield from together(within_budget(problem, c) for c in candidates)
-        board = yield from score_all(problem, candidates, [self.board.headline], [self.split])
-        return (
-            board.ranked(candidates, self.split) or self.board.ranked(floor.candidates, self.split)
-        )[0]
-
-    def _undecided(self, model: str) -> Comparison:
-        metric = self.board.headline.name
-        failures = [s.failures[metric] for s in self.board.scores.values() if metric in s.failures]
-        cause = self.problem.facts.cannot_decide(self.split, self.problem.task)
-        why = f"failed ({failures[0]})" if failures else f"is undefined on {self.split}"
-        reason = f"{model} cannot be judged, because {cause or f'{metric} {why}'}."
-        return Comparison(
-            model,
-            None,
-            "trivial",
-            self.split,
-            metric,
-            "inconclusive",
-            NOT_SHOWN,
-            None,
-            None,
-            None,
-            None,
-            reason,
-        )
-
-
-def _ask_for_horizon(comparison: Comparison, one_step: Entrant, check: Comparison) -> Comparison:
-    score = number(one_step.scores.values[check.metric])
-    reason = (
-        f"{comparison.model} beats forecasts made before {comparison.split} began, "
-        "but is not shown to "
-        f"beat {one_step.name} one step ahead ({check.metric} {score}), and it may have used lags. "
-        "Set `horizon` to how many steps ahead it forecasts, or to 'split'."
-    )
-    return _withdrawn(comparison, reason)
-
-
-def _withdrawn(comparison: Comparison, reason: str) -> Comparison:
-    """A win over rivals that were not the right ones."""
-    return replace(
-        comparison,
-        outcome="inconclusive",
-        status=NOT_SHOWN,
-        reason=reason,
-        interval=None,
-        method=None,
-        standard_error=None,
-        degrees_of_freedom=None,
-    )

@@ -138,6 +138,8 @@ METRICS = (
         CURVE,
         greater_is_better=True,
         perfect=1.0,
+        functional="order",
+        worst=0.0,
     ),
     Metric(
         "average_precision",
@@ -147,5 +149,7 @@ METRICS = (
         lambda totals, _: totals[..., 1],
         greater_is_better=True,
         perfect=1.0,
+        functional="order",
+        worst=0.0,
     ),
 )

@@ -57,11 +57,12 @@ class CustomMetric:
                 )
             decides = task.classifies and self.takes == "labels"
             calls = Calls(self, joint=True, decides=decides, needs_rows=True, cheap=False)
-            built = Metric(self.name, about, TASKS, calls)
+            built = Metric(self.name, about, TASKS, calls, functional="unknown")
         return replace(
             built,
             greater_is_better=self.greater_is_better,
             perfect=self.perfect,
+            worst=None,
             needs_probabilities=task.classifies and self.takes == "probabilities",
         )
 
@@ -91,7 +92,7 @@ class Calls(Statistic):
     custom: CustomMetric
 
     def summarise(self, sample: Sample, units: Units | None) -> list[tuple[Array, ...]]:
-        task, rows, outputs = sample.problem.task, sample.rows, sample.all_outputs()
+        task, rows, outputs = sample.problem.task, sample.source, sample.all_outputs()
         y = [output.y for output in outputs]
         predicted = [
             np.round(output.labels()).astype(int) if self.decides else output.values.T
@@ -108,11 +109,12 @@ class Calls(Statistic):
         elif task.kind == QUANTILE and len(task.alphas) == 1:
             predicted = [predicted[0][:, 0]]
         columns = [a[0] if len(a) == 1 else np.stack(a, axis=1) for a in (y, predicted)]
-        columns += [units.codes if units else np.zeros(rows.n, dtype=int), rows.positions()]
+        positions = np.arange(len(sample.y)) if rows is None else rows.positions()
+        columns += [units.codes if units else np.zeros(len(positions), dtype=int), positions]
         columns += [] if sample.weight is None else [sample.weight]
-        share = limits.OUT_OF_MEMORY_SAMPLE / sample.problem.facts.splits[rows.split].n
-        if share < 1 and not sample.problem.resident:
-            kept = uniform(rows.positions(), sample.problem.settings.random_state + 102) < share
+        if rows is not None and not sample.problem.resident:
+            share = limits.OUT_OF_MEMORY_SAMPLE / sample.problem.facts.splits[rows.split].n
+            kept = uniform(positions, sample.problem.settings.random_state + 102) < share
             columns = [column[kept] for column in columns]
         return [tuple(columns)]
 

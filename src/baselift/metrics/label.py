@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from baselift.arrays import Array, divide, tally, weighted
-from baselift.metrics.metric import Mean, Metric, Statistic, Terms, Units
+from baselift.metrics.metric import Finish, Functional, Mean, Metric, Statistic, Terms, Units
 from baselift.metrics.sample import Sample
 from baselift.problem import Problem
 from baselift.settings import BINARY, CLASSIFICATION, MULTICLASS, MULTILABEL
@@ -73,11 +73,30 @@ def _count(name: str, about: str, actual: int, right: bool) -> Metric:
         ], sample.weight
 
     statistic = Mean(terms, decides=True)
-    return Metric(name, about, (BINARY,), statistic, added_up, right, None if right else 0.0)
+    perfect = None if right else 0.0
+    return Metric(
+        name, about, (BINARY,), statistic, added_up, right, perfect, functional="decision"
+    )
 
 
-def _rate(name: str, about: str, finish: Callable[[Array, Problem], Array]) -> Metric:
-    return Metric(name, about, CLASSIFICATION, _CONFUSION, finish, True, 1.0)
+def _rate(
+    name: str,
+    about: str,
+    finish: Finish,
+    functional: Functional = "decision",
+    worst: float | None = 0.0,
+) -> Metric:
+    return Metric(
+        name,
+        about,
+        CLASSIFICATION,
+        _CONFUSION,
+        finish,
+        True,
+        1.0,
+        functional=functional,
+        worst=worst,
+    )
 
 
 _CONFUSION = Confusion(decides=True)
@@ -91,6 +110,8 @@ METRICS = (
         _HITS,
         greater_is_better=True,
         perfect=1.0,
+        functional="mode",
+        worst=0.0,
     ),
     Metric(
         "accuracy",
@@ -99,6 +120,8 @@ METRICS = (
         Mean(_all_right, joint=True, decides=True, needs_rows=True),
         greater_is_better=True,
         perfect=1.0,
+        functional="mode",
+        worst=0.0,
     ),
     Metric(
         "hamming",
@@ -106,11 +129,13 @@ METRICS = (
         CLASSIFICATION,
         _HITS,
         lambda totals, _: 1 - totals[..., 0],
+        functional="mode",
     ),
     _rate(
         "balanced_accuracy",
         "The share of each class that is recognised, averaged over the classes.",
         _balanced_accuracy,
+        "balance",
     ),
     _rate(
         "precision",
@@ -127,7 +152,9 @@ METRICS = (
         "The harmonic mean of precision and recall.",
         _per_class(lambda actual, predicted, hits: divide(2 * hits, actual + predicted, 0)),
     ),
-    _rate("MCC", "The correlation between decisions and outcomes; 0 is chance.", _matthews),
+    _rate(
+        "MCC", "The correlation between decisions and outcomes; 0 is chance.", _matthews, worst=None
+    ),
     _count("tp", "Positives that were flagged.", actual=1, right=True),
     _count("fp", "Negatives that were flagged.", actual=0, right=False),
     _count("tn", "Negatives that were left alone.", actual=0, right=True),

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, Literal
 
 import numpy as np
 
@@ -75,6 +75,21 @@ def first_term(totals: Array, problem: Problem) -> Array:
     return totals[..., 0]
 
 
+# What a metric rewards, which decides the baselines that it gets.
+Functional = Literal[
+    "mean",
+    "median",
+    "relative_median",  # the median, with each row weighted by 1 / |y|
+    "quantiles",
+    "rate",  # of each class, or a cut of it where acting pays
+    "order",
+    "mode",  # the likeliest class
+    "balance",  # the class that is likeliest relative to its overall rate
+    "decision",  # some other choice of a class, which is searched for
+    "unknown",  # searched for
+]
+
+
 @dataclass(frozen=True, eq=False)
 class Metric:
     name: str
@@ -84,6 +99,9 @@ class Metric:
     finish: Finish = first_term
     greater_is_better: bool | None = False  # None: it has no direction and cannot decide
     perfect: float | None = 0.0  # None: whatever the true targets would score
+    _: KW_ONLY
+    functional: Functional
+    worst: float | None = None  # 0 for a score that runs from there to 1
     needs_probabilities: bool = False  # unfair to a model that gives only labels
     in_target_units: bool = False  # errors twice as large make it twice as large
     # Counts what the metric cannot score in some rows, and says what that is.

@@ -88,7 +88,8 @@ class Payoff:
             if (amount := getattr(self, name)) != 0
         )
         about = f"The total money that the decisions earn ({amounts})."
-        return Metric("payoff", about, (BINARY,), Mean(terms, decides=True), added_up, True, None)
+        money = Mean(terms, decides=True)
+        return Metric("payoff", about, (BINARY,), money, added_up, True, None, functional="rate")
 
 
 def payoff(

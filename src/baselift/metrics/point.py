@@ -57,6 +57,7 @@ METRICS = (
         SQUARED,
         rmse,
         in_target_units=True,
+        functional="mean",
     ),
     Metric(
         "MAE",
@@ -64,6 +65,7 @@ METRICS = (
         (REGRESSION,),
         Mean(lambda sample: ([np.abs(sample.error())], sample.weight)),
         in_target_units=True,
+        functional="median",
     ),
     Metric(
         "normalized_RMSE",
@@ -72,6 +74,7 @@ METRICS = (
         SQUARED,
         _normalized_rmse,
         in_target_units=True,
+        functional="mean",
     ),
     Metric(
         "R2",
@@ -81,6 +84,7 @@ METRICS = (
         _r2,
         greater_is_better=True,
         perfect=1.0,
+        functional="mean",
     ),
     Metric(
         "MAPE",
@@ -92,6 +96,7 @@ METRICS = (
             lambda _, rows: sum(int((rows.y(k) == 0).sum()) for k in range(len(rows.task.outputs))),
             "rows whose actual value is zero",
         ),
+        functional="relative_median",
     ),
     Metric(
         "sMAPE",
@@ -99,6 +104,7 @@ METRICS = (
         (REGRESSION,),
         Mean(_symmetric_percentage),
         in_target_units=True,
+        functional="unknown",
     ),
     Metric(
         "WAPE",
@@ -107,5 +113,6 @@ METRICS = (
         Mean(lambda sample: ([np.abs(sample.error()), np.abs(sample.y)], sample.weight)),
         lambda totals, _: 100 * divide(totals[..., 0], totals[..., 1]),
         in_target_units=True,
+        functional="median",
     ),
 )

@@ -46,6 +46,7 @@ METRICS = (
         (BINARY, MULTICLASS),
         Mean(lambda sample: ([_surprise(sample)], sample.weight)),
         needs_probabilities=True,
+        functional="rate",
     ),
     Metric(
         "log_loss_macro",
@@ -54,6 +55,7 @@ METRICS = (
         _WITH_RATE,
         _varying_labels,
         needs_probabilities=True,
+        functional="rate",
     ),
     Metric(
         "log_loss_micro",
@@ -61,13 +63,21 @@ METRICS = (
         (MULTILABEL,),
         _WITH_RATE,
         needs_probabilities=True,
+        functional="rate",
     ),
-    Metric("brier", "The mean squared error of the probabilities.", CLASSIFICATION, Mean(_brier)),
+    Metric(
+        "brier",
+        "The mean squared error of the probabilities.",
+        CLASSIFICATION,
+        Mean(_brier),
+        functional="rate",
+    ),
     Metric(
         "coverage",
         "How far down its ranked labels one must go to reach all of a row's true ones.",
         (MULTILABEL,),
         Mean(_label_ranks, joint=True, needs_rows=True),
         perfect=None,
+        functional="order",
     ),
 )

@@ -37,6 +37,7 @@ def pinball_at(alphas: tuple[float, ...], level: int) -> Metric:
         (QUANTILE,),
         _PINBALL,
         lambda totals, _: totals[..., level],
+        functional="quantiles",
         in_target_units=True,
     )
 
@@ -49,6 +50,7 @@ METRICS = (
         _PINBALL,
         lambda totals, _: totals[..., :-1].mean(axis=-1),
         in_target_units=True,
+        functional="quantiles",
     ),
     Metric(
         "coverage",
@@ -56,5 +58,6 @@ METRICS = (
         (QUANTILE,),
         Mean(_covered),
         greater_is_better=None,
+        functional="quantiles",
     ),
 )

@@ -112,6 +112,8 @@ def by_query(name: str, about: str, score: Callable[[Sample], Array]) -> Metric:
         Mean(lambda sample: ([score(sample)], queries_of(sample.rows).weight)),
         greater_is_better=True,
         perfect=1.0,
+        functional="order",
+        worst=0.0,
         left_out=(
             lambda _, rows: int((~queries_of(rows).has_relevant).sum()),
             "queries with nothing relevant",

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from dataclasses import replace
 from typing import Any
 
 from baselift.data.task import Task
@@ -95,6 +96,8 @@ def resolve(spec: Any, problem: Problem) -> Metric:
     elif not isinstance(spec, str):
         custom = spec if isinstance(spec, CustomMetric) else described(spec)
         options = [custom.metric(task, problem.roles.weight is not None)]
+        if spec is problem.settings.metric and problem.rewarded:
+            options = [replace(options[0], functional=problem.rewarded)]
     elif match := re.fullmatch(r"pinball@(\d*\.?\d+)", spec.strip().casefold()):
         options = [m for m in _levels(task) if m.name == f"pinball@{float(match[1]):.3f}"]
     else:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -15,7 +16,7 @@ from baselift.problem import Problem
 
 @dataclass(eq=False)
 class Sample(Memo):
-    """One output. Without `source`, each row stands for all rows of a class, by its weight."""
+    """One output. Without `source` the rows are not the table's: a sample, or stand-ins."""
 
     problem: Problem
     output: int
@@ -24,6 +25,7 @@ class Sample(Memo):
     forecast: Forecast
     source: Rows | None = None
     prediction: Prediction = ()
+    targets: Sequence[Array] = ()  # of every output, where there is no `source`
 
     @classmethod
     def of(cls, problem: Problem, rows: Rows, prediction: Prediction, output: int) -> Sample:
@@ -36,8 +38,11 @@ class Sample(Memo):
         return self.source
 
     def all_outputs(self) -> list[Sample]:
-        outputs = range(len(self.prediction))
-        return [Sample.of(self.problem, self.rows, self.prediction, k) for k in outputs]
+        targets = self.targets or [self.rows.y(k) for k in range(len(self.prediction))]
+        return [
+            replace(self, output=k, y=y, forecast=forecast)
+            for k, (y, forecast) in enumerate(zip(targets, self.prediction))
+        ]
 
     @property
     def values(self) -> Array:

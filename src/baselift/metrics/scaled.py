@@ -61,6 +61,7 @@ METRICS = (
         Mean(lambda sample: _scaled(sample, 1)),
         in_target_units=True,
         left_out=_LEFT_OUT,
+        functional="median",
     ),
     Metric(
         "RMSSE",
@@ -70,5 +71,6 @@ METRICS = (
         lambda totals, problem: totals[..., 0] ** (1 if problem.roles.series else 0.5),
         in_target_units=True,
         left_out=_LEFT_OUT,
+        functional="mean",
     ),
 )

@@ -30,6 +30,8 @@ class Scores:
     deviations: dict[str, float] = field(default_factory=dict)  # over a random baseline's repeats
     totals: dict[str, Array] = field(default_factory=dict)  # (outputs, statistics)
     failures: dict[str, str] = field(default_factory=dict)
+    undefined: list[str] = field(default_factory=list)  # raised, through no fault
+    predicted: bool = True  # if so, any failure is the metric's
     fallbacks: int = 0
 
 
@@ -55,6 +57,36 @@ def totalled(statistic: Statistic, summaries: Summaries, times: Array) -> Array:
     return np.array([statistic.total(summary, times) for summary in summaries]).swapaxes(0, 1)
 
 
+def totals_of_arrays(
+    problem: Problem,
+    metric: Metric,
+    targets: Sequence[Array],
+    prediction: Prediction,
+    weight: Array | None,
+) -> Array:
+    """Totals shaped (1, outputs, statistics), of rows that are given as bare arrays."""
+    statistic = metric.statistic
+    first = Sample(problem, 0, targets[0], weight, prediction[0], None, prediction, targets)
+    samples = [first] if statistic.joint else first.all_outputs()
+    return totalled(statistic, tuple(statistic.summarise(s, None) for s in samples), _ONCE)
+
+
+def merit(
+    problem: Problem,
+    metric: Metric,
+    targets: Sequence[Array],
+    prediction: Prediction,
+    weight: Array | None,
+) -> float:
+    """A score of bare arrays for which more is better, and least where the metric is undefined."""
+    totals = attempt(totals_of_arrays, problem, metric, targets, prediction, weight)
+    if isinstance(totals, Failure):
+        return -np.inf
+    value = metric.sign * float(metric.score(totals, problem)[0])
+    # Rounded, so that a name and its function break ties alike.
+    return float(f"{value:.11e}") if np.isfinite(value) else -np.inf
+
+
 def score(
     problem: Problem, candidate: Candidate, split: str, metrics: Sequence[Metric]
 ) -> Plan[Scores]:
@@ -71,8 +103,8 @@ def score(
             scan(on_rows(split, _job(problem, predict, by_row)))
             for predict in (candidate.predict, *candidate.redraws)
         )
-        if not isinstance(repeats[0], Failure):
-            scores.fallbacks = repeats[0][0]
+        scores.predicted = not isinstance(repeats[0], Failure)
+        scores.fallbacks = repeats[0][0] if scores.predicted else 0
         for slot, statistic in enumerate(by_row, start=1):
             summaries = [
                 repeat if isinstance(repeat, Failure) else repeat[slot] for repeat in repeats

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,15 +12,16 @@ import numpy as np
 from baselift import limits
 from baselift.data.splits import SPLITS
 from baselift.forecast import Candidate
-from baselift.inference.gate import check_gate, find_doubts
+from baselift.inference.gate import Standing, check_gate
 from baselift.inference.scoreboard import Scoreboard
 from baselift.inference.verdict import Findings
 from baselift.metrics.curve import CURVE
 from baselift.metrics.custom import Calls
 from baselift.metrics.payoff import OUTCOMES
 from baselift.metrics.point import SQUARED, rmse
+from baselift.notices import KeyMayBeMisspelt, Notice, RivalFailed, RivalUnscored
 from baselift.problem import Journal, Problem
-from baselift.report.record import Tier
+from baselift.report.record import TIERS, Gate, Tier
 from baselift.report.report import Report, plain
 from baselift.settings import QUANTILE, REGRESSION
 from baselift.text import counted, number
@@ -60,7 +62,7 @@ def assemble(
             "failure": failure.reason,
         }
     _warn_of_failures(candidates, journal)
-    doubts = find_doubts(problem, board, candidates, findings.judged_on, journal)
+    journal.add(*_missing_rivals(problem, board, candidates, findings.judged_on))
     _note_decisions(problem, journal)
     _note_approximations(problem, board, journal)
     strongest = findings.strongest
@@ -102,22 +104,70 @@ def assemble(
         primary_metric=f"{findings.chosen_on}_{board.headline.name}",
         verdict=findings.verdict,
         comparisons=findings.comparisons,
-        gate=check_gate(settings, findings.verdict, findings.comparisons, doubts),
+        gate=_gate(problem, board, findings, perfect, journal),
         ts_period_used=next((p for p in periods if p and p in detected.get("used", ())), None),
         notes=journal.notes,
         warnings=journal.warnings,
+        notices=plain([notice.to_dict() for notice in journal.notices]),
         skipped=sorted(journal.skipped, key=lambda entry: entry["what"]),
         extras=plain(extras),
     )
 
 
+def _missing_rivals(
+    problem: Problem,
+    board: Scoreboard,
+    candidates: dict[str, dict[str, Any]],
+    split: str,
+) -> Iterator[Notice]:
+    # Held-out groups may only look new, because the file spells them another way.
+    unusable = {name for c in board.tier("trivial") if not c.eligible for name in c.grouped_by}
+    for remark in problem.remarks:
+        if remark.column in unusable:
+            yield KeyMayBeMisspelt(remark.column, remark.text, tier="trivial")
+    for tier in TIERS[1:-1]:
+        members = board.tier(tier)
+        for candidate in members:
+            excused = candidate.built_in and board.ranked(members, split)
+            if not (math.isfinite(board.value(candidate, split)) or excused):
+                yield RivalUnscored(candidate.name, board.headline.name, split, tier=tier)
+    for name, about in candidates.items():
+        if about["failure"] and not about["eligible"]:
+            yield RivalFailed(name, about["failure"], tier=about["tier"])
+
+
+def _gate(
+    problem: Problem,
+    board: Scoreboard,
+    findings: Findings,
+    perfect: dict[str, float],
+    journal: Journal,
+) -> Gate | None:
+    if findings.verdict is None:
+        return None
+    split, standings = findings.judged_on, {}
+    for comparison in findings.comparisons:
+        if comparison.model == findings.verdict.model:
+            scores = board.scores.get((str(comparison.baseline), split))
+            rival = scores.values[board.headline.name] if scores else math.nan
+            scale = abs(perfect[split] - rival)
+            if board.headline.greater_is_better and not scale <= abs(rival):
+                scale = abs(rival)
+            standings[str(comparison.tier)] = Standing(
+                comparison, scale, problem.facts.splits[split].n
+            )
+    return check_gate(problem.settings, standings, journal.notices)
+
+
 def _described(problem: Problem, board: Scoreboard, candidate: Candidate) -> dict[str, Any]:
     scores = {split: board.scores[candidate.name, split] for split in problem.facts.held_out}
     failures = {metric: why for found in scores.values() for metric, why in found.failures.items()}
+    undefined = list(dict.fromkeys(name for found in scores.values() for name in found.undefined))
+    unscored = all(board.headline.name in found.undefined for found in scores.values())
     about: dict[str, Any] = {
         "tier": candidate.tier,
-        "eligible": candidate.eligible and board.headline.name not in failures,
-        "notes": list(candidate.notes),
+        "eligible": candidate.eligible and board.headline.name not in failures and not unscored,
+        "notes": [*candidate.notes, *(f"left out where {name} is undefined" for name in undefined)],
         "failure": next((f"{metric}: {why}" for metric, why in failures.items()), None),
     }
     if candidate.redraws:

@@ -99,7 +99,7 @@ def _by_time(problem: Problem, split: str, shown: list[Candidate]) -> Plan[Drawn
     seen = np.flatnonzero(counts)
     y_label = problem.task.outputs[0] + (", mean of each stamp" if counts.max() > 1 else "")
     x = calendar.notation.labels(calendar.stamps[first + seen])
-    return x, calendar.column, y_label, np.array(totals)[:, seen] / counts[seen]
+    return x, calendar.clock.name, y_label, np.array(totals)[:, seen] / counts[seen]
 
 
 def _by_value(problem: Problem, split: str, shown: list[Candidate]) -> Plan[Drawn]:

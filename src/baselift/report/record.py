@@ -35,6 +35,7 @@ class Comparison:
     method: str | None = None  # how the interval was made, in words
     standard_error: float | None = None
     degrees_of_freedom: float | None = None
+    least_difference: float | None = None  # its one-sided 95% bound; 0 for identical predictions
 
 
 @dataclass(frozen=True)

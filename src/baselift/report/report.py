@@ -54,6 +54,7 @@ class Report:
     notes: list[str]
     warnings: list[dict[str, str]]
     skipped: list[dict[str, str]]
+    notices: list[dict[str, Any]] = field(default_factory=list)
     ts_period_used: int | None
     fingerprint: str | None = None
     plot_path: str | None = None

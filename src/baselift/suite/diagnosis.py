@@ -35,19 +35,18 @@ def diagnose(
     train: Any = None,
     val: Any = None,
     test: Any = None,
-    exclude: Any = (),
     cat_text_cardinality_threshold: int = MOST_LEVELS,
     **settings: Any,
 ) -> Diagnosis:
     """Ask whether the features predict the target, which of them do, and whether one leaks it.
 
-    The data and the settings are those of `evaluate`. `exclude` names columns to leave out.
+    The data and the settings are those of `evaluate`.
     """
     most_levels = whole_number("cat_text_cardinality_threshold", cat_text_cardinality_threshold, 0)
     checked = in_memory({**settings, **WITHOUT_RIVALS})
     source = open_tables(data, {"train": train, "val": val, "test": test}, checked)
     # Columns of predictions are not judged here, but they are no features either.
-    hidden = hidden_columns(source, [in_memory(settings)], exclude)
+    hidden = hidden_columns(source, [in_memory(settings)])
     with progress("diagnosis"), prepared_for(source, checked, hidden) as prepared:
         found = diagnose_prepared(prepared, most_levels)
     if isinstance(found, str):
@@ -119,9 +118,8 @@ def feature_notes(material: Material, most_levels: int) -> list[str]:
             f"Kept from the trees, with more than {counted(most_levels, 'level')}"
             f"{', but tried as a group key' * keys}: {listed(material.wordy)}."
         )
-    used = {*roles.features, *roles.amounts, *roles.structural - {roles.item, *roles.series}}
-    if ids := [name for name in roles.columns if name not in used]:
-        notes.append(f"Not features, being named like ids: {listed(ids)}.")
+    if ids := [name for name in roles.learnable if name not in material.features]:
+        notes.append(f"Not features, being ids that hardly repeat: {listed(ids)}.")
     return notes
 
 

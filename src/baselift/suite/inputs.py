@@ -6,7 +6,6 @@ import logging
 from dataclasses import dataclass
 from typing import Any, Literal
 
-import numpy as np
 import polars as pl
 from pydantic import ValidationError
 
@@ -105,15 +104,22 @@ class Inputs:
                 return text == "true"
         if wanted != "text":
             return pl.Series(chunk.numbers(own))
-        if kind == "number":  # pandas holds whole numbers with gaps as floats
-            numbers = chunk.numbers(own)
-            if (np.isnan(numbers) | (numbers == np.round(numbers))).all():
-                column = pl.Series(numbers).cast(pl.Int64, strict=False)
         if column.dtype.is_nested():
             raise InputError(
                 f"Column {own!r} must hold text, but holds {column.dtype}. Convert it."
             )
-        return column.cast(pl.String)
+        return id_text(column)
+
+
+def id_text(column: pl.Series) -> pl.Series:
+    """As text, with 7.0 as 7: pandas holds whole numbers with gaps as floats."""
+    if kind_of(column.dtype) != "number":
+        return column if kind_of(column.dtype) == "text" else column.cast(pl.String)
+    numbers = column.cast(pl.Float64).fill_nan(None)
+    whole = numbers.cast(pl.Int64, strict=False)
+    return whole.cast(pl.String).zip_with(
+        (whole == numbers).fill_null(False), numbers.cast(pl.String)
+    )
 
 
 def _respellings(text: pl.Series, levels: list[str]) -> dict[str, str]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -11,17 +11,19 @@ import polars as pl
 
 from baselift.arrays import Array, stable_order, tally
 from baselift.baselines.features import Encoder
+from baselift.baselines.key_choice import counts_of, coverage, refusal
 from baselift.data.chunks import PolarsChunk, kind_of
 from baselift.data.queries import queries_of
+from baselift.data.roles import named_like_id
 from baselift.data.rows import Rows
-from baselift.data.splits import TEST, choose_splitter
+from baselift.data.splits import TEST, TRAIN, choose_splitter
 from baselift.engines.base import Memory
 from baselift.preparation import Prepared
 from baselift.problem import Problem
 from baselift.suite.boosters import Examples
-from baselift.suite.inputs import LASTING_OPTIONS, Inputs
+from baselift.suite.inputs import LASTING_OPTIONS, Inputs, id_text
 from baselift.temporal.calendar import find_calendar
-from baselift.temporal.stamps import time_key
+from baselift.temporal.stamps import Clock, time_key
 
 
 def rows_of(prepared: Prepared, split: str) -> Rows:
@@ -38,19 +40,32 @@ def by_query(rows: Rows) -> Rows:
     return rows.subset(stable_order(rows.key(rows.roles.query).codes))
 
 
-def feature_frame(problem: Problem, rows: Rows, names: Sequence[str]) -> pl.DataFrame:
+def feature_frame(
+    problem: Problem, rows: Rows, names: Sequence[str], as_text: Collection[str]
+) -> pl.DataFrame:
     """The columns, with a `time` that is given as text read as the times that it names."""
-    frame, time = rows.frame(names), problem.roles.time
-    if time is None or time not in names or kind_of(frame.schema[time]) != "text":
-        return frame
-    key = time_key(rows.chunk, time, problem.settings.date_order).take(rows.select)
-    return frame.with_columns(key.levels.gather(key.codes).alias(time))
+    frame, clock = rows.frame(names), problem.roles.clock
+    frame = frame.with_columns(id_text(frame[name]) for name in as_text if name in names)
+    for name in problem.roles.time:
+        if clock and name in names and kind_of(frame.schema[name]) == "text":
+            key = time_key(rows.chunk, Clock((name,), clock.date_order)).take(rows.select)
+            frame = frame.with_columns(key.levels.gather(key.codes).alias(name))
+    return frame
+
+
+def _repeats(problem: Problem, rows: Rows, name: str) -> bool:
+    """Whether an id recurs in training, and again in the held-out rows."""
+    counts = counts_of((name,), rows)
+    held_out = counts_of((name,), rows.part.rows(problem.facts.held_out[-1]))
+    return not refusal(problem, counts) and coverage(counts, held_out) >= 0.5
 
 
 def describe_columns(
     problem: Problem, types: Mapping[str, pl.DataType], encoder: Encoder
 ) -> Inputs:
     stated = problem.settings.stated()
+    if problem.roles.clock and problem.roles.clock.date_order:
+        stated["date_order"] = problem.roles.clock.date_order
     return Inputs(
         kinds={name: kind_of(dtype) for name, dtype in types.items()},
         zones={n: getattr(t, "time_zone", None) for n, t in types.items() if kind_of(t) == "time"},
@@ -61,7 +76,9 @@ def describe_columns(
 
 def encoded(problem: Problem, inputs: Inputs, rows: Rows) -> Any:
     names = list(inputs.kinds)
-    return inputs.encode(rows.frame(names) if inputs.raw else feature_frame(problem, rows, names))
+    if inputs.raw:
+        return inputs.encode(rows.frame(names))
+    return inputs.encode(feature_frame(problem, rows, names, inputs.encoder.levels))
 
 
 @dataclass(frozen=True)
@@ -70,23 +87,28 @@ class Material:
     rows: Rows
     inputs: Inputs
     matrix: Array
+    features: list[str]
     wordy: list[str]  # text columns with too many levels for the trees
 
     @classmethod
     def of(cls, problem: Problem, rows: Rows, most_levels: int) -> Material:
-        rows, features = by_query(rows), problem.roles.features
+        roles, training = problem.roles, rows.part.rows(TRAIN)
+        ids = [n for n in roles.learnable if named_like_id(n) and _repeats(problem, training, n)]
+        rows, features = (
+            by_query(rows),
+            [n for n in roles.learnable if n in ids or not named_like_id(n)],
+        )
         # Counted on the keys that the per-group baselines use, so their text is never copied.
-        wordy = [
-            name
-            for name in features
-            if name != problem.roles.time and _text_levels(rows, name) > most_levels
-        ]
-        frame = feature_frame(problem, rows, [name for name in features if name not in wordy])
+        texts = [n for n in features if kind_of(rows.chunk.column(n).dtype) == "text"]
+        wordy = [n for n in texts if n not in roles.time and _levels(rows, n) > most_levels]
+        # An id with more levels stays a number, which trees can still cut anywhere.
+        named = [name for name in ids if _levels(rows, name) <= most_levels]
+        frame = feature_frame(problem, rows, [n for n in features if n not in wordy], named)
         encoder = Encoder.fit(frame, most_levels)
         inputs = describe_columns(
             problem, {name: frame[name].dtype for name in encoder.sources}, encoder
         )
-        return cls(problem, rows, inputs, encoder.matrix(frame), wordy)
+        return cls(problem, rows, inputs, encoder.matrix(frame), features, wordy)
 
     def like(self, rows: Rows) -> Material:
         """Other rows, encoded as these are."""
@@ -115,15 +137,13 @@ class Material:
         problem = self.problem
         roles, settings = replace(problem.roles, split=None, cutoff=None), problem.settings
         names = dict.fromkeys(
-            filter(None, (roles.time, roles.query, *roles.series, *roles.cluster, roles.targets[0]))
+            filter(
+                None, (*roles.time, roles.query, *roles.series, *roles.cluster, roles.targets[0])
+            )
         )
         chunk = PolarsChunk(self.rows.frame(list(names)))
         engine = Memory(chunk)
-        calendar = (
-            engine.run(find_calendar(roles.time, settings.date_order, roles.series))
-            if roles.time
-            else None
-        )
+        calendar = engine.run(find_calendar(roles.clock, roles.series)) if roles.clock else None
         splitter, _ = engine.run(
             choose_splitter(roles, problem.task, calendar, settings.random_state + 1)
         )
@@ -135,8 +155,6 @@ def varies(values: Array) -> bool:
     return bool((~np.isnan(values) if np.isnan(first) else values != first).any())
 
 
-def _text_levels(rows: Rows, name: str) -> int:
-    if kind_of(rows.chunk.column(name).dtype) != "text":
-        return 0
+def _levels(rows: Rows, name: str) -> int:
     key = rows.key(name)
     return key.levels.filter(pl.Series(tally(key.codes, key.size) > 0)).count()

@@ -32,7 +32,6 @@ def train_suite(
     train: Any = None,
     val: Any = None,
     test: Any = None,
-    exclude: Any = (),
     enabled: bool = True,
     apply_to_target_types: Any = None,
     diagnosis: bool = True,
@@ -63,7 +62,7 @@ def train_suite(
         models=named_models(models),
     )
     source = open_tables(data, {"train": train, "val": val, "test": test}, every[0])
-    hidden = hidden_columns(source, every, exclude)
+    hidden = hidden_columns(source, every)
     for own in every[1:]:  # a caller's error must not wait until the first target is trained
         with ExitStack() as stack:
             _open(stack, source, own, hidden)

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from typing import Any
 
 from baselift.baselines.given import named_columns
@@ -27,9 +26,7 @@ def in_memory(stated: Mapping[str, Any]) -> Settings:
     """Settings for models that are fitted here."""
     settings = Settings(**{**stated, "engine": "memory", "cache": None})
     check_names(settings)
-    # These models use no lags. Predictions from elsewhere may, so those leave the doubt open.
-    unstated = settings.time and not (settings.horizon or settings.cutoff or settings.predictions)
-    return settings.changed(horizon="split") if unstated else settings
+    return settings
 
 
 def target_settings(targets: Any, shared: Mapping[str, Any]) -> list[Settings]:
@@ -58,16 +55,15 @@ def target_settings(targets: Any, shared: Mapping[str, Any]) -> list[Settings]:
     return found
 
 
-def hidden_columns(source: Source, targets: Sequence[Settings], exclude: Any) -> set[str]:
-    """The columns that no model and no group key may use: all targets, and `exclude`."""
+def hidden_columns(source: Source, targets: Sequence[Settings]) -> set[str]:
+    """The columns that no model and no group key may use, as all the targets."""
     roles = [assign_roles(source, settings, (), ()) for settings in targets]
     outputs = {name for own in roles for name in own.targets}
-    excluded = [exclude] if isinstance(exclude, str) else exclude or ()
-    hidden = {require_column(str(name), source.names, "excluded") for name in excluded}
+    hidden: set[str] = set()
     for settings, own in zip(targets, roles):
         for name, rule in settings.rules.items():
             rule_columns(name, rule, own)  # a rule that reads the target is the caller's error
-        keys = {*own.series, own.time, own.query, own.item, *(own.groups * own.named_groups)}
+        keys = {*own.series, *own.time, own.query, own.item, *(own.groups * own.named_groups)}
         if misused := sorted(outputs & keys):
             raise InputError(
                 f"{listed(misused)} is a target, so it cannot be a key or the time of "
@@ -84,17 +80,12 @@ def hidden_columns(source: Source, targets: Sequence[Settings], exclude: Any) ->
 
 @contextmanager
 def prepared_for(source: Source, settings: Settings, hidden: Collection[str]) -> Iterator[Prepared]:
-    """The table, surveyed for one target. `hidden` gets a role, so nothing is copied."""
-    with _blaming_target(source, settings), opened(source, settings, with_features=True) as table:
-        roles = table.roles
-        others = set(hidden) - roles.structural
-        roles = replace(
-            roles,
-            # Like predictions, they can be named in a rule, but nothing learns from them.
-            predictions=(*roles.predictions, *sorted(others)),
-            groups=tuple(name for name in roles.groups if roles.named_groups or name not in others),
-        )
-        prepared = prepare(replace(table, roles=roles), settings)
+    """The table, surveyed for one target."""
+    with _blaming_target(source, settings), opened(source, settings, True, hidden) as table:
+        # These models use no lags. Predictions from elsewhere may, so those leave the doubt open.
+        if table.roles.clock and not (settings.horizon or settings.cutoff or settings.predictions):
+            settings = settings.changed(horizon="split")
+        prepared = prepare(table, settings)
         choose_metrics(prepared.problem, [])  # refuses a metric of another task
         yield prepared
 

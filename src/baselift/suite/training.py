@@ -14,8 +14,9 @@ from baselift.baselines.features import Scaler
 from baselift.baselines.learned import takes_raw_columns
 from baselift.data.chunks import is_pandas
 from baselift.data.task import Task
+from baselift.forecast import Forecast
 from baselift.metrics.registry import choose_metrics
-from baselift.problem import Problem
+from baselift.metrics.scoring import merit
 from baselift.settings import QUANTILE, RANKING, REGRESSION
 from baselift.suite.boosters import BOOSTERS, Booster, Examples, Goal, Predictor
 from baselift.suite.estimators import Constant, Linear, Own, classifies, fit_keyword, query_keyword
@@ -27,7 +28,6 @@ from baselift.text import counted
 LEARNING_RATE = 0.1
 _UNSTOPPED_ROUNDS = 100  # when there are too few rows to stop on
 _LEAST_STOPPING_ROWS = 10
-_REWARD_MEDIANS = ("MAE", "WAPE", "MASE", "MAPE", "sMAPE")
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ class Lesson:
 def lessons(material: Material, goal: Goal, rescale: bool) -> list[tuple[int, Lesson]]:
     """Each lesson, with the number of its output."""
     problem, found = material.problem, []
-    task = problem.task
+    task, levels = problem.task, _levels(material)
     for output in range(len(task.outputs)):
         train = material.examples(output)
         y = train.y
@@ -70,18 +70,26 @@ def lessons(material: Material, goal: Goal, rescale: bool) -> list[tuple[int, Le
         else:
             lesson = Lesson(goal, train, Head(Constant(float(y[0]))))
         found += [
-            (output, replace(lesson, goal=replace(lesson.goal, alpha=alpha)))
-            for alpha in _levels(problem)
+            (output, replace(lesson, goal=replace(lesson.goal, alpha=alpha))) for alpha in levels
         ]
     return found
 
 
-def _levels(problem: Problem) -> list[float | None]:
-    if problem.task.kind == QUANTILE:
-        return clamped_levels(problem).tolist()
+def _levels(material: Material) -> list[float | None]:
+    problem = material.problem
+    if problem.task.kind != REGRESSION:
+        return clamped_levels(problem).tolist() or [None]
     # A fit to the mean would lose to the plain median for no fault of the features.
-    headline = choose_metrics(problem, [])[0][0].name
-    return [0.5 if problem.task.kind == REGRESSION and headline in _REWARD_MEDIANS else None]
+    headline = choose_metrics(problem, [])[0][0]
+    medians = headline.functional in ("median", "relative_median")
+    if headline.functional == "unknown":
+        y, weight = material.rows.ys(), material.rows.weight
+
+        def merit_of(values: Array) -> float:
+            return merit(problem, headline, list(y), tuple(map(Forecast, values[:, None])), weight)
+
+        medians = merit_of(np.median(y, axis=1)) > merit_of(y.mean(axis=1))
+    return [0.5 if medians else None]
 
 
 def goal_for(material: Material, rounds: int, learning_rate: float) -> Goal:
@@ -156,7 +164,7 @@ def _boosted(
 def _unboosted(spec: Any, material: Material, goal: Goal) -> tuple[Inputs, list[Head], list[str]]:
     problem, rows, inputs = material.problem, material.rows, material.inputs
     if takes_raw_columns(spec):
-        names = problem.roles.features
+        names = material.features
         from_pandas = is_pandas(rows.chunk.native(names, rows.positions()[:1]))
         frame = rows.frame(names)
         inputs = describe_columns(problem, frame.schema, inputs.encoder)

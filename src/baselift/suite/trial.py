@@ -62,7 +62,8 @@ def _scored_on(prepared: Prepared, held_out: Rows) -> Prepared:
     facts = prepared.table.engine.run(gather_facts(problem.task), layout.part)
     settings = in_memory(problem.settings.stated() | WITHOUT_RIVALS | {"bootstrap_ci_threshold": 0})
     problem = replace(problem, facts=facts, settings=settings)
-    return Prepared(prepared.table, layout, problem, Journal())
+    journal = Journal(notices=list(prepared.journal.notices))
+    return Prepared(prepared.table, layout, problem, journal)
 
 
 @dataclass(frozen=True)

@@ -8,13 +8,12 @@ import numpy as np
 
 from baselift.arrays import Array, pick, run_starts
 from baselift.data.chunks import Chunk
-from baselift.data.files.options import DateOrder
 from baselift.data.keys import Keyed
 from baselift.data.rows import Rows
 from baselift.engines.plan import Plan, scan
 from baselift.errors import InputError
 from baselift.memo import Memo, memoised
-from baselift.temporal.stamps import DAY, SECOND, Notation, time_key
+from baselift.temporal.stamps import DAY, SECOND, Clock, Notation, time_key
 from baselift.temporal.steps import (
     HOUR,
     MINUTE,
@@ -36,8 +35,7 @@ _UNITS |= {"minute": MINUTE, "second": SECOND, "microsecond": 1}
 class Calendar(Memo):
     """A *stamp number* indexes `stamps`. A *tick* counts open steps by the wall clock."""
 
-    column: str
-    date_order: DateOrder | None
+    clock: Clock
     notation: Notation
     stamps: Array
     rows_per_stamp: Array
@@ -51,7 +49,7 @@ class Calendar(Memo):
 
     def stamp_numbers(self, chunk: Chunk) -> Array:
         def find() -> Array:
-            key = time_key(chunk, self.column, self.date_order)
+            key = time_key(chunk, self.clock)
             instants = self.notation.read(key.levels).to_numpy()
             if np.array_equal(instants, self.stamps):
                 return key.codes
@@ -59,7 +57,7 @@ class Calendar(Memo):
                 np.searchsorted(self.stamps, instants).clip(0, len(self.stamps) - 1), key.codes
             )
 
-        return chunk.once("stamp numbers", find)
+        return chunk.once(("stamp numbers", self.clock), find)
 
     def stamps_of(self, rows: Rows) -> Array:
         return rows.once("stamps", lambda: pick(self.stamp_numbers(rows.chunk), rows.select))
@@ -114,15 +112,13 @@ class Calendar(Memo):
         return f"{count} {'open ' * bool(self.open_steps)}{unit}{'s' * (count != 1)}"
 
 
-def find_calendar(
-    column: str, date_order: DateOrder | None, series: tuple[str, ...] = ()
-) -> Plan[Calendar]:
+def find_calendar(clock: Clock, series: tuple[str, ...] = ()) -> Plan[Calendar]:
     def count(chunk: Chunk) -> tuple[Keyed, SeriesStamps | None]:
-        key = time_key(chunk, column, date_order)
+        key = time_key(chunk, clock)
         if key.levels.has_nulls():
             where = chunk.where(int(key.codes.argmax()))
             raise InputError(
-                f"The time {column!r} is missing in {where}. Fill it in, or drop the row."
+                f"The time {clock.name!r} is missing in {where}. Fill it in, or drop the row."
             )
         table = Keyed.sums(key, None)
         few = SeriesStamps.of(chunk.key(*series), key) if series else None
@@ -153,6 +149,4 @@ def find_calendar(
             open_steps = {int(per_day): slots, 7 * int(per_day): slots * per_week}
             ticks, per_day = open_ticks, slots
     periods = usual_periods(step, per_day, per_week) if notation.dated else ()
-    return Calendar(
-        column, date_order, notation, stamps, rows, ticks, plain, step, periods, open_steps
-    )
+    return Calendar(clock, notation, stamps, rows, ticks, plain, step, periods, open_steps)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
 
 import polars as pl
@@ -10,7 +11,7 @@ from baselift.arrays import Array
 from baselift.data.chunks import Chunk, kind_of
 from baselift.data.files.options import DateOrder
 from baselift.data.keys import Key
-from baselift.errors import InputError
+from baselift.errors import InputError, listed
 
 SECOND = 1_000_000
 DAY = 86_400 * SECOND
@@ -27,17 +28,91 @@ _DIGITS = {
 }
 
 
-def time_key(chunk: Chunk, name: str, date_order: DateOrder | None) -> Key:
+_PARTS = {
+    "year": "year|yr|yyyy",
+    "quarter": "quarter|qtr",
+    "month": "month|mnth|mo",
+    "week": "week|wk|weekofyear|isoweek",
+    "day": "day|dayofmonth|dayofyear",
+    "hour": "hour|hr",
+}
+# The parts that make a time together. "date" is any column with none of the names above.
+LAYOUTS = (
+    ("year", "month", "day", "hour"),
+    ("year", "month", "day"),
+    ("year", "month"),
+    ("year", "week"),
+    ("year", "quarter"),
+    ("year", "day"),
+    ("date", "hour"),
+)
+
+
+def part_of_a_date(name: str) -> str:
+    """What a column's name says that it holds."""
+    plain = re.sub(r"[\W_]", "", name).casefold()
+    return next((part for part, names in _PARTS.items() if re.fullmatch(names, plain)), "date")
+
+
+@dataclass(frozen=True)
+class Clock:
+    """How each row's time is read: from one column, or from the parts of a date."""
+
+    columns: tuple[str, ...]
+    date_order: DateOrder | None = None
+    resolution: int = 1  # stamps are rounded down to a multiple of this
+
+    @property
+    def name(self) -> str:
+        return ", ".join(self.columns)
+
+
+def _from_parts(chunk: Chunk, clock: Clock) -> pl.Series:
+    parts = {part_of_a_date(name): name for name in clock.columns}
+    if len(parts) < len(clock.columns) or set(parts) not in map(set, LAYOUTS):
+        raise InputError(
+            f"`time` names {listed(clock.columns)}, which are not the parts of a date. Name one "
+            "column, or those called year and month (and day, and hour), year and week, year and "
+            "quarter, or a date and hour."
+        )
+    values = {}
+    for part, name in parts.items():
+        key = time_key(chunk, Clock((name,), clock.date_order))
+        if key.levels.dtype.is_integer() == (part == "date"):
+            wanted = "dates" if part == "date" else "whole numbers"
+            raise InputError(f"As part of `time`, {name!r} must hold {wanted}. Convert it.")
+        values[part] = key.levels.gather(key.codes)
+    year = pl.col("year") + pl.when(pl.col("year") < 100).then(2000).otherwise(0)
+    if "week" in parts:
+        return pl.DataFrame(values).select(year * 100 + pl.col("week")).to_series()
+    time = pl.col("date")
+    if "year" in parts:
+        month = pl.col("quarter") * 3 - 2 if "quarter" in parts else pl.col("month")
+        text = pl.format("{}-{}-1", year, month if parts.keys() & {"month", "quarter"} else 1)
+        time = text.str.to_datetime("%Y-%m-%d", time_unit="us", strict=False)
+    if "day" in parts:
+        time += pl.duration(days=pl.col("day") - 1)
+    if "hour" in parts:
+        time += pl.duration(hours=pl.col("hour"))
+    return pl.DataFrame(values).select(time).to_series()
+
+
+def time_key(chunk: Chunk, clock: Clock) -> Key:
     """Levels that are Int64 or Datetime in microseconds, ascending, with any null last."""
+    name = clock.name
 
     def read() -> Key:
-        column = chunk.column(name)
+        column = chunk.column(name) if len(clock.columns) == 1 else _from_parts(chunk, clock)
         if kind_of(column.dtype) == "text":
             from baselift.data.files.dates import parse_times
 
-            key = Key.of(parse_times(column.cast(pl.String), date_order))
-        else:
-            key = Key.of(column)
+            column = parse_times(column.cast(pl.String), clock.date_order)
+        if clock.resolution > 1:
+            zone = getattr(column.dtype, "time_zone", None)
+            dtype = pl.Int64() if column.dtype.is_numeric() else pl.Datetime("us", zone)
+            units = column.cast(dtype, strict=False).to_physical()
+            column = (units // clock.resolution * clock.resolution).cast(dtype)
+        key = Key.of(column)
         levels = key.levels
         if kind_of(levels.dtype) == "time":
             zone = getattr(levels.dtype, "time_zone", None)
@@ -51,7 +126,7 @@ def time_key(chunk: Chunk, name: str, date_order: DateOrder | None) -> Key:
             )
         return Key(key.codes, levels.cast(pl.Int64, strict=False))
 
-    return chunk.once(("time", name), read)
+    return chunk.once(clock, read)
 
 
 @dataclass(frozen=True)

@@ -26,6 +26,7 @@ _TRIVIAL = {
     "per_group_quantile": "Predicts the training quantiles of the row's group.",
     "per_group_prior": "Predicts from how common each outcome was in the row's group.",
     "per_group_balanced": "Picks the class that is most over-represented in the row's group.",
+    "per_group_best": "Predicts what the metric liked best for the row's group in training.",
     "per_group_historical_mean": "Predicts the average of the series' own past.",
     "prior": "Gives every row the same probabilities: the training rates.",
     "most_frequent": "Always picks the class that is commonest in training.",

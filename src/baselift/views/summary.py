@@ -136,6 +136,11 @@ def remarks(report: Report) -> list[str]:
         how = origin.get(time["horizon"]) or f"{counted(time['horizon'], 'step')} ahead"
         periods = f" Periods tried: {', '.join(map(str, time['used']))}." if time["used"] else ""
         lines.append(f"Each row is forecast {how}; a step is {time['step']}.{periods}")
+    if (panel := extras.get("series_won")) and report.verdict:
+        lines.append(
+            f"{report.verdict.model} is ahead of {panel['baseline']} on {panel['won']:,} of "
+            f"{panel['series']:,} series, by {panel['metric']}."
+        )
     payoff = extras.get("payoff", {})
     if payoff.get("cut_off") != 0.5 and payoff.get("at_half"):
         column = f"{payoff['split']}_payoff"

@@ -15,6 +15,7 @@ from baselift.data.files.numbers import FileMark, Numbers, plain_numbers
 from baselift.data.files.options import FileOptions
 from baselift.data.files.spellings import is_yes_no, one_spelling, one_yes_no
 from baselift.errors import InputError
+from baselift.notices import FileRemark
 
 Use = Literal["number", "label", "time", "key", "feature"]
 
@@ -46,7 +47,7 @@ class Cleaner:
         self.file_mark = file_mark
         self.missing = missing_words(options)
         self.text_columns = {name.strip().casefold() for name in options.text_columns}
-        self.notices: list[str] = []
+        self.notices: list[FileRemark] = []
         self._names: dict[str, pl.Series] = {}  # the distinct values of each text column
 
     def clean(self, frame: pl.DataFrame, uses: Mapping[str, Use]) -> pl.DataFrame:
@@ -61,9 +62,13 @@ class Cleaner:
                 columns.update(zip(group, settled))
         for name in text:
             if uses[name] != "label":
-                self.notices += totals.inner_totals(columns[name], self._names[name], self.rows)
-        self.notices.sort()  # threads add them in any order
+                for found in totals.inner_totals(columns[name], self._names[name], self.rows):
+                    self._remark(name, found)
+        self.notices.sort(key=lambda remark: remark.text)  # threads add them in any order
         return pl.DataFrame(columns)
+
+    def _remark(self, column: str, text: str) -> None:
+        self.notices.append(FileRemark(text, column))
 
     def _match_codes(self, columns: dict[str, pl.Series], labels: list[str]) -> None:
         """Beside labels such as "007" and "7", a column that holds only 7 is text too."""
@@ -106,7 +111,7 @@ class Cleaner:
         except InputError as error:
             if use != "feature":
                 raise
-            self.notices.append(f"{error} Until then it is read as text.")
+            self._remark(column.name, f"{error} Until then it is read as text.")
             return column
         return column if parsed is None else parsed
 
@@ -146,9 +151,10 @@ class Cleaner:
         if is_missing.any():
             markers, names = names.filter(is_missing).to_list(), names.filter(~is_missing)
             if "NA" in markers and len(names) and names.str.contains("^[A-Z]{2,4}$").all():
-                self.notices.append(
+                self._remark(
+                    column.name,
                     f"Column {column.name!r} has {cell(column, column == 'NA', self.rows)}, read "
-                    "as missing. If it is a code like the others, add it to `keep_values`."
+                    "as missing. If it is a code like the others, add it to `keep_values`.",
                 )
             column = column.set(column.is_in(markers), None)
         self._names[column.name] = names
@@ -173,7 +179,7 @@ class Cleaner:
             if len(words):  # among numbers, Python's None is no label
                 numbers = Numbers(text.set(~numbers.is_number, None), self.options.decimal)
             if numbers.percent.any():
-                self.notices.append(f"Column {text.name!r} is in percent; 50% is read as 0.5.")
+                self._remark(text.name, f"Column {text.name!r} is in percent; 50% is read as 0.5.")
             return self._stored(numbers.parse(self.file_mark, self.rows), use)
         # Keys and features may be ids such as 1041 and 1041B, so only a few rare words stand out.
         stray = share > 0.5 if use == "label" else share >= 0.8 and words.n_unique() <= 3
@@ -196,9 +202,10 @@ class Cleaner:
         if steps.dtype.is_float() and (steps % 1 == 0).all():
             steps = steps.cast(pl.Int64, strict=False)
         if steps.is_between(30_000, 60_000).all():
-            self.notices.append(
+            self._remark(
+                steps.name,
                 f"Column {steps.name!r} is read as plain steps. If it holds a spreadsheet's day "
-                "numbers, format them as dates to get weekly and yearly seasons."
+                "numbers, format them as dates to get weekly and yearly seasons.",
             )
         if steps.dtype.is_float() or not steps.is_between(1900_01_01, 2100_12_31).all():
             return steps
@@ -221,5 +228,5 @@ class Cleaner:
         except InputError as error:
             if use != "feature":
                 raise
-            self.notices.append(f"{error} Until then they are kept apart.")
+            self._remark(columns[0].name, f"{error} Until then they are kept apart.")
             return columns

@@ -84,6 +84,20 @@ def parse_times(
     return _days_if_midnight(_written(values, date_order, rows))
 
 
+def may_be_times(values: pl.Series) -> bool:
+    """Whether nearly all are dates, in one order or another."""
+    values = values.drop_nulls().unique(maintain_order=True)
+    for some in (values[:3], values[-3:]):  # one stray word spoils at most one of them
+        try:
+            parse_times(some)
+        except UnreadableTimeError:
+            continue
+        except InputError:
+            pass
+        return True
+    return False
+
+
 def iso_times(values: pl.Series) -> pl.Series | None:
     """The column parsed, if all of it is in one common ISO 8601 form without an offset."""
     present = values.drop_nulls()

@@ -19,6 +19,7 @@ from baselift.data.files.numbering import Numbering, Origin
 from baselift.data.files.numbers import plain_numbers, shown_marks
 from baselift.data.files.options import FileOptions
 from baselift.errors import InputError, listed, unknown
+from baselift.notices import FileRemark
 
 __all__ = ["SUFFIXES", "Share", "TableFile", "Use", "open_file", "read_together"]
 
@@ -82,10 +83,14 @@ class TableFile:
         """Each column's type as its first rows suggest. Later rows can change it in `read`."""
         return {name: self._sample_type(name) for name in self._source.sample}
 
+    def first_cells(self, name: str) -> pl.Series:
+        cells = pl.Series(name, self._source.sample[name], pl.String)
+        return cells.set(cells.str.strip_chars().str.to_lowercase().is_in(self._missing), None)
+
     def read(self, uses: Mapping[str, Use]) -> tuple[pl.DataFrame, list[str]]:
         """The given columns, cleaned and typed, and notices on how they were read."""
         ((frame, _),), notices = read_together([Share(self, {name: name for name in uses})], uses)
-        return frame, notices
+        return frame, [notice.message for notice in notices]
 
     @cached_property
     def _shown_marks(self) -> set[str]:
@@ -137,7 +142,7 @@ class Share:
 
 def read_together(
     shares: Sequence[Share], uses: Mapping[str, Use]
-) -> tuple[list[tuple[pl.DataFrame, Origin]], list[str]]:
+) -> tuple[list[tuple[pl.DataFrame, Origin]], list[FileRemark]]:
     """Each file's columns, cleaned as if all rows were in one file, and notices on that."""
     cells = _load(shares, uses)
     choice = shares[0].file._options.totals_row
@@ -159,7 +164,7 @@ def read_together(
     tables, notices = _clean(shares, cells, uses)
     if choice != "keep" and drop_totals([totals.summed_total(frame) for frame, _ in tables]):
         tables, notices = _clean(shares, cells, uses)
-    return tables, [*notices, *left_out.values()]
+    return tables, [*notices, *map(FileRemark, left_out.values())]
 
 
 def _load(shares: Sequence[Share], uses: Mapping[str, Use]) -> list[Cells]:
@@ -216,7 +221,7 @@ def _origin(share: Share, cells: Cells) -> Origin:
 
 def _clean(
     shares: Sequence[Share], cells: Sequence[Cells], uses: Mapping[str, Use]
-) -> tuple[list[tuple[pl.DataFrame, Origin]], list[str]]:
+) -> tuple[list[tuple[pl.DataFrame, Origin]], list[FileRemark]]:
     files, origins = [share.file for share in shares], list(map(_origin, shares, cells))
     columns = {}
     for name, use in uses.items():
@@ -236,7 +241,8 @@ def _clean(
             (pl.DataFrame({own: rows[name] for name, own in share.names.items()}), origin)
         )
         start += origin.height
-    return tables, [note for file in files for note in file._source.notices] + cleaner.notices
+    about_files = [FileRemark(text) for file in files for text in file._source.notices]
+    return tables, about_files + cleaner.notices
 
 
 def _file_mark(files: Sequence[TableFile], has_commas: bool) -> str | None:

@@ -1,0 +1,125 @@
+"""Which unnamed columns may have a role, as far as their names and first values tell."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import polars as pl
+
+from baselift import limits
+from baselift.data.chunks import Kind
+from baselift.data.roles import Roles, is_row_number, named_like_id
+from baselift.data.sources import Source
+from baselift.settings import Settings
+from baselift.temporal.stamps import LAYOUTS, part_of_a_date
+
+_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+_TIME_WORDS = {"year", "quarter", "month", "week", "day", "hour", "period", "t", "yr", "yearmonth"}
+_TIME_WORDS |= {"date", "time", "timestamp", "step", "ds"}
+_DATE_LIKE = re.compile(r"(?i)\d[-/. ]\w|[a-z][-/. ]\d|^\d{4}[qmw]\d|^\d\d?[a-z]{3}\d\d")
+_MOST_VARIED, _MOST_WITNESSES = 8, 32
+
+
+@dataclass(frozen=True)
+class _Glance:
+    name: str
+    kind: Kind
+    head: pl.Series
+
+    @cached_property
+    def distinct(self) -> int:
+        return self.head.n_unique()
+
+    @cached_property
+    def whole(self) -> bool:
+        """One missing value makes floats of whole numbers in pandas."""
+        if self.kind != "number":
+            return self.kind == "integer"
+        numbers = self.head.cast(pl.Float64, strict=False).fill_nan(None)
+        return bool(numbers.count() and (numbers % 1 == 0).all())
+
+    @cached_property
+    def dated(self) -> bool:
+        if self.kind != "text":
+            return self.kind == "time"
+        first = self.head.first(ignore_nulls=True)
+        if not (isinstance(first, str) and len(first) < 50 and _DATE_LIKE.search(first)):
+            return False
+        from baselift.data.files.dates import may_be_times
+
+        return may_be_times(self.head.cast(pl.String))
+
+    @property
+    def counts_time(self) -> bool:
+        words = {word.casefold() for word in _WORD.findall(self.name)}
+        return bool(words & _TIME_WORDS or part_of_a_date(self.name) != "date") and self.whole
+
+    @property
+    def key(self) -> bool:
+        """Whether it has few values is settled later, on all rows."""
+        if self.kind == "text" or (named_like_id(self.name) and self.kind in ("integer", "number")):
+            return True
+        return self.distinct <= limits.FEW_VALUES + 1  # and missing
+
+
+@dataclass(frozen=True)
+class Leads:
+    """What inference may try."""
+
+    times: list[tuple[str, ...]]
+    dated: set[str]  # those of their columns that hold dates, not numbers
+    series: list[str]  # names and ids first
+
+    @property
+    def columns(self) -> list[str]:
+        return [*(name for columns in self.times for name in columns), *self.series]
+
+
+def look_over(
+    source: Source, roles: Roles, settings: Settings, judging: bool
+) -> tuple[Roles, Leads]:
+    """Add the default keys and, if a model is to be judged, the witnesses."""
+    taken = (roles.structural - set(roles.cluster)) | set(roles.excluded)
+    names = [name for name in source.shared_names if name not in taken]
+    heads = source.head(names) if names else {}
+    glances = [
+        _Glance(name, source.kind(name), head)
+        for name, head in heads.items()
+        if not (head.dtype.is_nested() or head.dtype in (pl.Object, pl.Binary))
+    ]
+    free = [glance for glance in glances if glance.name not in roles.cluster]
+    if not roles.named_groups:
+        roles = replace(roles, groups=tuple(glance.name for glance in free if glance.key))
+    if judging:
+        telling = [g for g in free if not (is_row_number(g.name) or g.name in source.index_names)]
+        telling.sort(key=lambda glance: -glance.distinct)
+        few = [g for g in telling[_MOST_VARIED:] if g.key][: _MOST_WITNESSES - _MOST_VARIED]
+        roles = replace(roles, witnesses=tuple(g.name for g in (*telling[:_MOST_VARIED], *few)))
+
+    times = _times(glances) if settings.time is None else []
+    series = []
+    if settings.series is None and (roles.clock or times) and not roles.query:
+        keys = [g for g in glances if g.kind in ("text", "flag") or g.whole]
+        keys.sort(key=lambda g: not (g.kind == "text" or named_like_id(g.name)))
+        series = [
+            glance.name for glance in keys if not (glance.dated or is_row_number(glance.name))
+        ]
+    dated = {glance.name for glance in glances if times and glance.dated}
+    return roles, Leads(times, dated, series)
+
+
+def _times(glances: list[_Glance]) -> list[tuple[str, ...]]:
+    dates = [glance.name for glance in glances if glance.dated]
+    counts = [glance.name for glance in glances if glance.counts_time]
+    parts = {part_of_a_date(name): name for name in reversed(counts)}
+    parts.pop("date", None)
+    found: list[tuple[str, ...]] = [(name,) for name in (*dates, *counts)]
+    for layout in LAYOUTS:
+        if layout == ("year", "day") and "month" in parts:  # then it is the day of the month
+            continue
+        for known in ({"date": name, **parts} for name in dates) if "date" in layout else [parts]:
+            if known.keys() >= set(layout):
+                found.append(tuple(known[part] for part in layout))
+    return found

@@ -1,0 +1,265 @@
+"""Finding the time, and with it the series, where the table shows them. Nothing here raises."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+import polars as pl
+
+from baselift.arrays import Array, run_starts, tally
+from baselift.data.chunks import Chunk, PolarsChunk, as_floats
+from baselift.data.keys import Key
+from baselift.data.roles import Roles
+from baselift.data.sampling import in_table_order
+from baselift.data.splits import SPLITS, Splitter, stated_splitter
+from baselift.data.unnamed import Leads
+from baselift.engines.base import Engine
+from baselift.engines.plan import scan
+from baselift.errors import InputError
+from baselift.notices import (
+    Notice,
+    SeriesInferred,
+    SeriesWithoutTime,
+    TimeInferred,
+    TimePassedOver,
+)
+from baselift.settings import Settings
+from baselift.temporal.calendar import Calendar, find_calendar
+from baselift.temporal.stamps import DAY, SECOND, Clock, Notation, part_of_a_date, time_key
+from baselift.temporal.steps import HOUR, MINUTE
+from baselift.temporal.unnamed_series import all_train, find_panel, timeline_of
+
+_SAMPLE_ROWS = 10_000
+_MOST_EXAMINED = 4
+_MOST_EVENT_STAMPS = 100_000
+_ROWS_A_STAMP, _FILL = 1.1, 0.25  # at most, and at least, in a single series
+_LEAST_STAMPS = 10  # for a series that no split vouches for
+
+
+@dataclass(frozen=True)
+class Inference:
+    roles: Roles
+    notices: list[Notice]
+    calendar: Calendar | None = None  # if it is the one that these roles would get
+
+
+@dataclass(frozen=True, eq=False)
+class _Glimpse:
+    """One way to read the time, tried on a sample of the rows."""
+
+    clock: Clock
+    key: Key
+    splits: Array
+
+    @property
+    def stamps(self) -> int:
+        return int(np.count_nonzero(tally(self.key.codes, self.key.size)))
+
+    @property
+    def known(self) -> Array:
+        return self.key.levels.is_not_null().to_numpy()[self.key.codes]
+
+    @property
+    def in_order(self) -> bool:
+        """The splits follow each other, though one may begin on the stamp where another ends."""
+        by_split = (self.key.codes[self.known & (self.splits == at)] for at in range(len(SPLITS)))
+        ends = [end for codes in by_split if len(codes) for end in (codes.min(), codes.max())]
+        return len(ends) > 2 and ends == sorted(ends) and ends[0] < ends[2] and ends[1] < ends[-1]
+
+    @property
+    def starts_in_train(self) -> bool:
+        """As it must, if the splits follow each other within each series."""
+        held_out, codes = self.splits > 0, self.key.codes
+        earliest = codes <= np.quantile(codes, 0.02, method="lower")
+        return bool(held_out[earliest].mean() < held_out.mean() / 2)
+
+
+def infer_time(engine: Engine, roles: Roles, settings: Settings, leads: Leads) -> Inference:
+    splitter = stated_splitter(roles)
+    if roles.clock:
+        if not leads.series:
+            return Inference(roles, [])
+        calendar = engine.run(find_calendar(roles.clock))
+        return _with_series(engine, roles, calendar, splitter or all_train, leads)[0]
+    if not leads.times or (
+        splitter is None and (roles.cluster or roles.query) and not settings.needing_time
+    ):
+        return Inference(roles, [])
+
+    sample, splits = _sample(engine, roles, leads, splitter or all_train)
+    passed_over: list[Notice] = []
+    glimpses = []
+    for columns in leads.times:
+        if found := _readings(sample, Clock(columns, settings.date_order), splits):
+            glimpses += found
+        else:
+            passed_over += _unreadable(sample, columns, splits, roles)
+    glimpses.sort(key=lambda glimpse: -glimpse.stamps)  # the finest first
+    any_order = splitter is None or roles.cutoff is not None
+    hopeful = [g for g in glimpses if any_order or g.in_order or g.starts_in_train]
+
+    as_events = None
+    for glimpse in hopeful[:_MOST_EXAMINED]:
+        found_here = _examine(engine, roles, settings, leads, glimpse, splitter)
+        if isinstance(found_here, TimePassedOver):
+            passed_over += [found_here, *_missed_series(sample, glimpse, found_here, roles)]
+        elif not found_here.roles.events:
+            return found_here
+        else:
+            as_events = as_events or found_here
+    if as_events:
+        return as_events
+    passed_over += [
+        TimePassedOver(g.clock.columns, "out_of_order") for g in glimpses if g not in hopeful
+    ]
+    return Inference(roles, _worth_saying(passed_over, leads))
+
+
+def _sample(engine: Engine, roles: Roles, leads: Leads, splitter: Splitter) -> tuple[Chunk, Array]:
+    names = list(
+        dict.fromkeys([*(n for columns in leads.times for n in columns), roles.targets[0]])
+    )
+    stride = -(-engine.height // _SAMPLE_ROWS)
+
+    def piece(chunk: Chunk) -> list[tuple[Array, pl.DataFrame, Array]]:
+        rows, assignment = chunk.spread(stride), splitter(chunk)
+        splits = np.array(assignment.split_of_code)[assignment.codes[rows].astype(np.intp)]
+        return [(chunk.positions(rows), chunk.frame(names, rows), splits)]
+
+    frame, splits = in_table_order(engine.run(scan(piece)))
+    return PolarsChunk(frame), splits
+
+
+def _readings(sample: Chunk, clock: Clock, splits: Array) -> list[_Glimpse]:
+    """Where dates fit two orders, both; that with the more even steps first."""
+
+    def read(clock: Clock) -> list[_Glimpse]:
+        try:
+            return [_Glimpse(clock, time_key(sample, clock), splits)]
+        except InputError:
+            return []
+
+    if (found := read(clock)) or clock.date_order:
+        return found
+    found = [*read(replace(clock, date_order="dmy")), *read(replace(clock, date_order="mdy"))]
+
+    def unevenness(glimpse: _Glimpse) -> float:
+        gaps = np.diff(glimpse.key.levels.drop_nulls().to_physical().to_numpy())
+        return float(gaps.max() / gaps.min()) if len(gaps) else 0.0
+
+    return sorted(found, key=unevenness)
+
+
+def _examine(
+    engine: Engine,
+    roles: Roles,
+    settings: Settings,
+    leads: Leads,
+    glimpse: _Glimpse,
+    splitter: Splitter | None,
+) -> Inference | TimePassedOver:
+    forecasting, clock = bool(settings.needing_time), glimpse.clock
+    if not glimpse.known.all():
+        return TimePassedOver(clock.columns, "missing")
+    if not forecasting:
+        clock = replace(clock, resolution=_resolution(glimpse, engine.height))
+    try:
+        calendar = engine.run(find_calendar(clock, roles.series))
+    except InputError:
+        return TimePassedOver(clock.columns, "unreadable")
+    groups = tuple(name for name in roles.groups if roles.named_groups or name not in clock.columns)
+    roles = replace(roles, clock=clock, groups=groups, inferred=clock.columns)
+    if clock.resolution > 1:
+        leads = replace(leads, series=[])
+    found, in_order = _with_series(engine, roles, calendar, splitter or all_train, leads)
+    if splitter and not roles.cutoff:
+        if in_order is None:
+            in_order = (
+                bool(roles.series or glimpse.in_order)
+                and timeline_of(engine, roles, calendar, splitter, roles.series).in_order
+            )
+        if not in_order:
+            return TimePassedOver(clock.columns, "out_of_order")
+    events = bool(roles.query) or not (forecasting or found.roles.series or _keeps_a_step(calendar))
+    too_short = len(calendar.stamps) < (3 if found.roles.series else _LEAST_STAMPS)
+    if splitter is None and (events or too_short) and not forecasting:
+        return TimePassedOver(clock.columns, "no_series")
+    notices = [TimeInferred(clock.columns, events), *found.notices]
+    return Inference(replace(found.roles, events=events), notices, found.calendar)
+
+
+def _with_series(
+    engine: Engine, roles: Roles, calendar: Calendar, splitter: Splitter, leads: Leads
+) -> tuple[Inference, bool | None]:
+    """And, if there are series, whether the splits follow each other within them."""
+    columns = [name for name in leads.series if name not in roles.time]
+    panel = find_panel(engine, roles, calendar, splitter, columns)
+    if panel is None:
+        return Inference(roles, [], calendar), None
+    groups = tuple(name for name in roles.groups if roles.named_groups or name not in panel.columns)
+    inferred = (*roles.inferred, *panel.columns)
+    roles = replace(roles, series=panel.columns, groups=groups, inferred=inferred)
+    return Inference(roles, [SeriesInferred(panel.columns, panel.count)]), panel.timeline.in_order
+
+
+def _keeps_a_step(calendar: Calendar) -> bool:
+    stamps, ticks = len(calendar.stamps), calendar.ticks
+    single = calendar.rows_per_stamp.sum() <= _ROWS_A_STAMP * stamps
+    apart = len(run_starts(ticks)) >= 0.98 * stamps  # a clock change repeats a few
+    return bool(single and apart and stamps >= _FILL * (ticks.max() + 1))
+
+
+def _resolution(glimpse: _Glimpse, rows: int) -> int:
+    """Events that each have a moment of their own are taken by the minute, hour or day."""
+    if rows <= 2 * _MOST_EVENT_STAMPS or glimpse.stamps < 0.95 * len(glimpse.splits):
+        return 1
+    levels = glimpse.key.levels.gather(np.unique(glimpse.key.codes))
+    notation, values = Notation.of(levels), levels.to_physical().to_numpy()
+    span = int(values[-1] - values[0])
+    if notation.digits or rows >= _FILL * span / np.gcd.reduce(np.diff(values)):
+        return 1
+    unit = notation.scale if notation.dated else SECOND
+    sizes = [round(size / unit) for size in (SECOND, MINUTE, HOUR, DAY)]
+    return next((size for size in sizes if span <= size * _MOST_EVENT_STAMPS), sizes[-1])
+
+
+def _unreadable(
+    sample: Chunk, columns: tuple[str, ...], splits: Array, roles: Roles
+) -> list[Notice]:
+    """Text that is mostly dates may still show a series, once its stray words are set aside."""
+    notice = TimePassedOver(columns, "unreadable")
+    if len(columns) > 1 or (column := sample.column(columns[0])).dtype != pl.String:
+        return [notice]
+    tidy = PolarsChunk(column.set(~column.str.contains(r"\d"), None).to_frame())
+    glimpses = _readings(tidy, Clock(columns), splits)[:1]
+    return [notice, *(n for g in glimpses for n in _missed_series(sample, g, notice, roles))]
+
+
+def _missed_series(
+    sample: Chunk, glimpse: _Glimpse, why: TimePassedOver, roles: Roles
+) -> list[Notice]:
+    """A few bad stamps must not hide that the last value would be a strong rival."""
+    target, known = sample.column(roles.targets[0]), glimpse.known
+    if why.cause not in ("missing", "unreadable") or not glimpse.in_order or known.mean() < 0.9:
+        return []
+    y = as_floats(target) if target.dtype.is_numeric() else Key.of(target).codes.astype(float)
+    known &= np.isfinite(y)
+    sums = partial(tally, glimpse.key.codes[known], glimpse.key.size)
+    counts = sums()
+    means = sums(y[known])[counts > 0] / counts[counts > 0]
+    persistent = len(means) >= _LEAST_STAMPS and np.square(np.diff(means)).mean() < means.var()
+    return [SeriesWithoutTime(why.columns, tier="trivial")] if persistent else []
+
+
+def _worth_saying(notices: list[Notice], leads: Leads) -> list[Notice]:
+    """Each column once; and of numbers, only those that are called nothing but a unit of time."""
+    said: dict[tuple[str, tuple[str, ...]], Notice] = {}
+    for notice in notices:
+        assert isinstance(notice, TimePassedOver | SeriesWithoutTime)
+        (name, *more) = notice.columns
+        plain = name in leads.dated or part_of_a_date(name) != "date" or name in ("t", "period")
+        if isinstance(notice, SeriesWithoutTime) or (plain and not more):
+            said.setdefault((notice.code, notice.columns), notice)
+    return list(said.values())
