@@ -77,7 +77,7 @@ def test_decimal_points_keep_their_value_beside_commas(chunks, separate, name, t
 def test_each_file_has_its_own_totals_row(chunks, separate):
     source = separate("x;k\n1;a\n1;Total\n", "x;k\n2;a\n2;Total\n", totals_row="drop")
     assert values(chunks(source, {"x": "number"})) == ["1", "2"]
-    assert "Row 3 of the test file b.csv" in source.notices[1]
+    assert "Row 3 of the test file b.csv" in source.notices[1].text
 
 
 def test_rows_are_named_as_the_file_shows_them(chunks, separate, tmp_path):
