@@ -5,7 +5,7 @@
 In each null scenario the model's expected score equals that of the best trivial forecast. That
 forecast is also given as `previous`: a single rival, without the trivial tier's advantage of being
 picked in hindsight, which is the harder test of the interval.
-Exits 1 if a trivial-tier rate of false wins is over 5%, or a power is under 90%.
+Exits 1 if any rate of false wins is over 5%, or a power is under 90%.
 """
 
 import argparse
@@ -138,6 +138,39 @@ def snapshots(months, rho, rng):
     return run | {"time": "t", "horizon": "split"}
 
 
+def events(shocks, days, rng):
+    """Customers who arrive at any time, with a date column that nobody names."""
+    day = np.sort(rng.integers(0, 3 * days, 90 * days))
+    theirs, ours = shocks(rng, (2, 3 * days))[:, day] + rng.normal(size=(2, len(day)))
+    is_train = day < 2 * days
+    theirs = np.where(is_train, rng.normal(size=len(day)), theirs)
+    return table(is_train, theirs, theirs + ours, 0.0, date=np.datetime64("2024-01-01") + day)
+
+
+def by_day(rho, rng, shape):
+    return autoregressive(rng, shape, rho) * (1 - rho**2) ** 0.5 / 2
+
+
+def wandering(rng, shape):
+    """A random walk over the last third, which is held out."""
+    days = shape[1] // 3
+    return np.tile(rng.normal(size=(shape[0], days)).cumsum(axis=1), 3) / days**0.5
+
+
+def useful_on_events(rng):
+    logit, y = classes(rng, 8000, -1)
+    day = np.sort(rng.integers(0, 400, 8000))
+    logit += by_day(0.9, rng, (400,))[day] / 2
+    return table(day < 300, y, expit(logit), date=np.datetime64("2024-01-01") + day)
+
+
+def copied_rows(rng):
+    """A join has repeated each held-out row, and nothing says so."""
+    row = np.concatenate([np.arange(TRAIN), TRAIN + np.repeat(np.arange(100), 10)])
+    signal, noise, error = rng.normal(size=(3, TRAIN + 100))[:, row]
+    return table(TRAIN, signal + noise, signal + error, 0.0, x=signal)
+
+
 def useful_on_snapshots(rng):
     logit, y = classes(rng, 12_000, -1)
     return table(9000, y, expit(logit), t=np.arange(12_000) // 1000) | {
@@ -215,6 +248,12 @@ NULLS = {
     "ranking, shocks by day": ranking_by_day,
     "3 monthly snapshots with shocks": partial(snapshots, 3, 0),
     "7 snapshots with AR(0.9) shocks": partial(snapshots, 7, 0.9),
+    "events, 100 days, shocks by day": partial(events, partial(by_day, 0), 100),
+    "events, 100 days, AR(0.9) shocks": partial(events, partial(by_day, 0.9), 100),
+    "events, 100 days, a wandering level": partial(events, wandering, 100),
+    "events, 14 days, AR(0.9) shocks": partial(events, partial(by_day, 0.9), 14),
+    "events, 7 days, shocks by day": partial(events, partial(by_day, 0), 7),
+    "100 rows, each copied ten times": copied_rows,
     "AUC, n = 500": no_skill_auc,
     "F1, n = 500": partial(noisy_classifier, "F1", -1, 500),
     "payoff, n = 500": partial(noisy_classifier, "payoff", -1, 500),
@@ -226,6 +265,7 @@ POWERS = {
     "random walk, a tenth of the naive error": random_walk_shrunk_error,
     "random walk, an independent error a tenth the size": partial(random_walk, 100, 0.1),
     "true probabilities on 3 monthly snapshots": useful_on_snapshots,
+    "a good classifier of 2,000 events, AR(0.9) errors": useful_on_events,
     "true mean of 200 series, 28 days": true_mean_of_a_panel,
 }
 
@@ -256,7 +296,8 @@ def main():
                 found = rates(scenario, seeds)
                 single = f"{found['previous']:.1%}" if "previous" in found else ""
                 print(f"| {name} | {found['trivial']:.1%} | {single} |", flush=True)
-                kept &= found["trivial"] <= 0.05 if scenarios is NULLS else found["trivial"] >= 0.9
+                shares = found.values()
+                kept &= max(shares) <= 0.05 if scenarios is NULLS else min(shares) >= 0.9
     return 0 if kept else 1
 
 

@@ -272,10 +272,10 @@ def test_a_losing_series_and_horizon_step_are_found():
 @pytest.mark.parametrize("name", calibration.NULLS)
 def test_a_model_that_is_no_better_is_rarely_called_better(name):
     # At a true rate of 5%, more than 5 wins in 30 runs has a chance of 0.3%.
-    assert calibration.rates(calibration.NULLS[name], range(30))["trivial"] <= 5 / 30
+    assert max(calibration.rates(calibration.NULLS[name], range(30)).values()) <= 5 / 30
 
 
 @pytest.mark.simulation
 @pytest.mark.parametrize("name", calibration.POWERS)
 def test_a_better_model_is_usually_called_better(name):
-    assert calibration.rates(calibration.POWERS[name], range(30))["trivial"] >= 23 / 30
+    assert min(calibration.rates(calibration.POWERS[name], range(30)).values()) >= 23 / 30

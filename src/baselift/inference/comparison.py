@@ -11,7 +11,7 @@ from baselift.engines.plan import Plan
 from baselift.failures import Failure
 from baselift.inference.intervals import Spread
 from baselift.inference.paired import Pair, spread_of
-from baselift.inference.units import Structure
+from baselift.inference.units import Axis, Structure
 from baselift.metrics.metric import Mean
 from baselift.metrics.point import SQUARED
 from baselift.report.record import BARELY, HEALTHY, NOT_SHOWN, WORSE, Comparison, Outcome
@@ -21,6 +21,7 @@ from baselift.text import against, number
 ALPHA = 0.05
 _LEAST_EVENTS = 10
 _LEAST_UNITS = 5
+_SHORT = 16  # stamps
 # One random walk's errors are this many times another's in about one run in thirty: against the
 # best of many baselines, picked in hindsight, and against a single rival.
 _CHANCE_LIFT = {True: 2.8, False: 4.0}
@@ -32,6 +33,7 @@ class _Evidence:
     method: str | None = None
     obstacle: str | None = None  # why there is no interval
     spread: Spread | None = None
+    independent_rows: bool = False
 
 
 def compare(pair: Pair, structure: Structure, perfect: float, choices: int = 1) -> Plan[Comparison]:
@@ -141,18 +143,22 @@ def _evidence(
     first = structure.axes[0]
     method = f"{'paired t' if by_row else 'paired jackknife'} over {units}"
     if first.kind == "time":
-        return _over_time(pair, spread, perfect, alpha, method, 1 if first.crowded else 2)
+        return _over_time(pair, spread, perfect, alpha, method, first)
     too_few = spread.df < (_LEAST_UNITS - 1 if first.kind == "rows" else 1) or first.count < 3
     if too_few or not math.isfinite(spread.variance):
         return _Evidence(None, obstacle=f"its {units} are too few or too uneven for an interval")
-    return _Evidence(spread.interval(pair.difference, alpha), method, spread=spread)
+    plain = first.kind == "rows" and not pair.problem.roles.query
+    return _Evidence(spread.interval(pair.difference, alpha), method, None, spread, plain)
 
 
 def _over_time(
-    pair: Pair, spread: Spread, perfect: float, alpha: float, method: str, least_df: int
+    pair: Pair, spread: Spread, perfect: float, alpha: float, method: str, time: Axis
 ) -> _Evidence:
+    least_df = 1 if time.crowded else 2
     usual = spread.interval(pair.difference, alpha) if spread.df >= least_df else None
-    if usual and (usual[0] > 0 or usual[1] < 0 or not spread.persistent):
+    # On a short series, a second way to win would add too many false wins to those of the first.
+    final = not spread.persistent or time.stamps < _SHORT
+    if usual and (usual[0] > 0 or usual[1] < 0 or final):
         return _Evidence(usual, method, spread=spread)
     if pair.difference == 0 == spread.variance:
         return _Evidence((0.0, 0.0), method)
@@ -201,10 +207,6 @@ def _reason(
         return f"{start} It is not ahead, so more rows are not expected to show it better."
     rows = pair.problem.facts.splits[pair.split].n
     more = more_rows(rows, pair.difference - evidence.interval[0], pair.difference)
-    where = (
-        ""
-        if (evidence.method or "").endswith(" rows")
-        else ", from new clusters, queries or dates,"
-    )
+    where = "" if evidence.independent_rows else ", from new clusters, queries or dates,"
     need = f"about {more} more held-out rows{where}"
     return f"{start} If the gap is real, {need} would decide it."

@@ -12,6 +12,9 @@ import numpy as np
 
 from baselift.arrays import Array
 
+# Part of a drift is slower than the slowest wave that a split holds, and so cannot be measured.
+_DRIFT_TERMS, _DRIFT_ALLOWANCE = 6, 1.5
+
 
 @dataclass(frozen=True)
 class Spread:
@@ -28,6 +31,12 @@ class Spread:
         below = max(quantile, _from_hall(quantile, self.skew))
         above = max(quantile, -_from_hall(-quantile, self.skew))
         return estimate - below * self.variance**0.5, estimate + above * self.variance**0.5
+
+    def exceeds(self, other: Spread) -> bool:
+        """Whether its variance is the larger by more than chance, in an F test at 10%."""
+        from scipy.special import fdtri
+
+        return bool(self.variance > other.variance * fdtri(self.df, other.df, 0.9))
 
 
 def to_hall(t: Array, skew: Array) -> Array:
@@ -60,8 +69,11 @@ def of_clusters(residuals: Array, mass: Array) -> Spread:
     return Spread(variance, 1 / float(np.square(share).sum()) - 1, skew)
 
 
-def of_series(residuals: Array, stamps: int, cross_sections: bool) -> Spread:
-    """The variance from the slowest cosine waves; the fewer, the more the residuals persist."""
+def of_series(residuals: Array, stamps: int, cross_sections: bool, rows: Spread) -> Spread:
+    """The variance from the slowest cosine waves; the fewer, the more the residuals persist.
+
+    `rows` is the spread that the same residuals would have, were they independent.
+    """
     count = len(residuals)
     usual = min(0.4 * stamps ** (2 / 3), count / 3)
     allowed = _effective_points(residuals) / 4
@@ -69,7 +81,13 @@ def of_series(residuals: Array, stamps: int, cross_sections: bool) -> Spread:
     terms = min(max(int(min(usual, allowed)), 2 if cross_sections else 1), count - 1)
     # A cosine transform, as the Fourier transform of the sequence and its mirror image.
     waves = np.abs(np.fft.rfft(np.concatenate([residuals, residuals[::-1]]))[1 : terms + 1])
-    return Spread(float(np.square(waves).mean()) / 2, terms, persistent=allowed < usual)
+    power = np.square(waves) / 2
+    variance = float(power.mean())
+    # Noise hides a drift from the autocorrelation, but not from the slow waves.
+    if Spread(variance, terms).exceeds(rows):
+        terms = min(terms, _DRIFT_TERMS)
+        variance = _DRIFT_ALLOWANCE * float(power[:terms].mean())
+    return Spread(variance, terms, persistent=allowed < usual)
 
 
 def _effective_points(residuals: Array) -> float:

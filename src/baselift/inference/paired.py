@@ -135,12 +135,7 @@ def _from_rows(pair: Pair, structure: Structure) -> Plan[Spread | Failure]:
 
 
 def _combined(rows: Spread, axes: list[Axis], sums: list[Array]) -> Spread:
-    spreads = [
-        intervals.of_series(table[0], axis.stamps, axis.crowded or len(axes) > 1)
-        if axis.kind == "time"
-        else intervals.of_clusters(*table)
-        for axis, table in zip(axes, sums)
-    ]
+    spreads = [_along(axis, table, rows, len(axes) > 1) for axis, table in zip(axes, sums)]
     if not spreads:
         return rows
     spread = (
@@ -150,6 +145,16 @@ def _combined(rows: Spread, axes: list[Axis], sums: list[Array]) -> Spread:
         spread = replace(spread, skew=rows.skew)
     # Dependence is never allowed to narrow the interval.
     return replace(spread, variance=max(spread.variance, rows.variance))
+
+
+def _along(axis: Axis, table: Array, rows: Spread, panel: bool) -> Spread:
+    units = intervals.of_clusters(*table)
+    if axis.kind == "period" and not units.exceeds(rows):
+        return rows
+    if axis.kind in ("time", "period"):
+        independent = rows if rows.df else units  # a jackknife sees nothing finer than its blocks
+        return intervals.of_series(table[0], axis.stamps, axis.crowded or panel, independent)
+    return units
 
 
 def unit_summaries(
@@ -176,7 +181,9 @@ def resampled(problem: Problem, metric: Metric, summaries: Any, times: Array) ->
 
 def _by_jackknife(pair: Pair, structure: Structure) -> Plan[Spread | Failure]:
     metric, problem = pair.metric, pair.problem
-    axes = [axis.in_blocks(_BLOCKS[metric.statistic.cheap]) for axis in structure.axes]
+    with_rows = structure.axes[-1].kind == "period"  # which is held against the rows
+    axes = [*structure.axes, structure.rows] if with_rows else structure.axes
+    axes = [axis.in_blocks(_BLOCKS[metric.statistic.cheap]) for axis in axes]
     candidates = [pair.model.candidate, pair.rival.candidate]
     sums = []
     for mass, *summaries in (
@@ -194,4 +201,5 @@ def _by_jackknife(pair: Pair, structure: Structure) -> Plan[Spread | Failure]:
         if np.isnan(differences).any():
             return Failure(f"{metric.name} is undefined once a part of the split is left out")
         sums.append(np.stack([(differences.mean() - differences) * (1 - mass / mass.sum()), mass]))
-    return _combined(Spread(0, 0), axes, sums)
+    rows = intervals.of_clusters(*sums.pop()) if with_rows else Spread(0, 0)
+    return _combined(rows, axes[: len(sums)], sums)

@@ -21,7 +21,7 @@ LEAST_GROUPS = 20  # for a group key to stand in for `cluster`
 LEAST_SERIES = 10  # fewer are the series of interest, not a sample of series
 TIME_BINS = 1024
 _CROWD = 20
-_PERIODS = 10
+_FEW_STAMPS = 10
 _BLOCKS = 3840  # a multiple of every block count in use
 
 
@@ -29,7 +29,8 @@ _BLOCKS = 3840  # a multiple of every block count in use
 class Axis:
     """One way to divide a split into units."""
 
-    kind: Literal["rows", "cluster", "time", "period"]  # periods: a few long stretches of time
+    # Periods are the few stamps of events, which count only if they differ beyond chance.
+    kind: Literal["rows", "cluster", "time", "period"]
     count: int
     codes: Callable[[Rows], Array]
     description: str
@@ -157,16 +158,16 @@ def _time(problem: Problem, split: str) -> Plan[Axis | None]:
 
     present = yield from scan(on_rows(split, lambda rows: tally(stamps(rows), size)))
     seen = np.flatnonzero(present)
-    if len(seen) < (_PERIODS if problem.roles.events else 2):  # a cross-section
+    events = problem.roles.events
+    if len(seen) < (3 if events else 2):  # a cross-section
         return None
-    count, crowded = min(len(seen), TIME_BINS), bool(present.sum() >= _CROWD * len(seen))
-    count = _PERIODS if problem.roles.events else count
+    count, crowded = min(len(seen), TIME_BINS), bool(events or present.sum() >= _CROWD * len(seen))
     bins = np.zeros(size, dtype=np.int64)
     bins[seen] = np.arange(len(seen)) * count // len(seen)
 
     def codes(rows: Rows) -> Array:
         return pick(bins, stamps(rows))
 
-    if problem.roles.events:
-        return Axis("period", count, codes, f"{count} blocks of time")
+    if events and count < _FEW_STAMPS:
+        return Axis("period", count, codes, f"the rows of {count} time steps", count, crowded)
     return Axis("time", count, codes, f"{len(seen):,} time steps", len(seen), crowded)
