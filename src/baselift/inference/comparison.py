@@ -9,7 +9,7 @@ from statistics import NormalDist
 from baselift.data.facts import MIN_ROWS
 from baselift.engines.plan import Plan
 from baselift.failures import Failure
-from baselift.inference.intervals import Spread
+from baselift.inference.intervals import SHORT, STRETCHES, Spread
 from baselift.inference.paired import Pair, spread_of
 from baselift.inference.units import Axis, Structure
 from baselift.metrics.metric import Mean
@@ -21,10 +21,9 @@ from baselift.text import against, number
 ALPHA = 0.05
 _LEAST_EVENTS = 10
 _LEAST_UNITS = 5
-_SHORT = 16  # stamps
 # One random walk's errors are this many times another's in about one run in thirty: against the
 # best of many baselines, picked in hindsight, and against a single rival.
-_CHANCE_LIFT = {True: 2.8, False: 4.0}
+_CHANCE_LIFT = {True: 2.8, False: 3.7}
 
 
 @dataclass(frozen=True)
@@ -156,9 +155,16 @@ def _over_time(
 ) -> _Evidence:
     least_df = 1 if time.crowded else 2
     usual = spread.interval(pair.difference, alpha) if spread.df >= least_df else None
+    if usual and (usual[0] > 0 or usual[1] < 0):
+        return _Evidence(usual, method, spread=spread)
+    # A lead whose size follows the seasons has a wide interval, though its sign never changes.
+    if usual and spread.extremes and alpha >= ALPHA:  # it cannot be widened for a choice of models
+        low, high = (pair.difference + shift for shift in spread.extremes)
+        if low > 0 or high < 0:
+            method = f"the range of the lead over {STRETCHES} stretches of time"
+            return _Evidence((low, high), method, spread=spread)
     # On a short series, a second way to win would add too many false wins to those of the first.
-    final = not spread.persistent or time.stamps < _SHORT
-    if usual and (usual[0] > 0 or usual[1] < 0 or final):
+    if usual and (not spread.persistent or time.stamps < SHORT):
         return _Evidence(usual, method, spread=spread)
     if pair.difference == 0 == spread.variance:
         return _Evidence((0.0, 0.0), method)

@@ -13,7 +13,9 @@ import numpy as np
 from baselift.arrays import Array
 
 # Part of a drift is slower than the slowest wave that a split holds, and so cannot be measured.
-_DRIFT_TERMS, _DRIFT_ALLOWANCE = 6, 1.5
+_DRIFT_TERMS, _DRIFT_ALLOWANCE = 4, 1.5
+STRETCHES = 24
+SHORT = 16  # stamps
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,8 @@ class Spread:
     df: float
     skew: float = 0.0  # of the estimate itself
     persistent: bool = False  # residuals wander for much of the split
+    # The least and the most by which the estimate on one stretch of time differs from it.
+    extremes: tuple[float, float] | None = None
 
     def interval(self, estimate: float, alpha: float) -> tuple[float, float]:
         """The t interval, widened to hold Hall's skew-corrected one."""
@@ -32,11 +36,15 @@ class Spread:
         above = max(quantile, -_from_hall(-quantile, self.skew))
         return estimate - below * self.variance**0.5, estimate + above * self.variance**0.5
 
-    def exceeds(self, other: Spread) -> bool:
-        """Whether its variance is the larger by more than chance, in an F test at 10%."""
+    def exceeds(self, other: Spread, level: float = 0.1) -> bool:
+        """Whether its variance is the larger by more than chance, in an F test."""
         from scipy.special import fdtri
 
-        return bool(self.variance > other.variance * fdtri(self.df, other.df, 0.9))
+        return bool(self.variance > other.variance * fdtri(self.df, other.df, 1 - level))
+
+    def scaled(self, factor: float) -> Spread:
+        extremes = self.extremes and (self.extremes[0] * factor, self.extremes[1] * factor)
+        return replace(self, variance=self.variance * factor**2, extremes=extremes)
 
 
 def to_hall(t: Array, skew: Array) -> Array:
@@ -84,10 +92,23 @@ def of_series(residuals: Array, stamps: int, cross_sections: bool, rows: Spread)
     power = np.square(waves) / 2
     variance = float(power.mean())
     # Noise hides a drift from the autocorrelation, but not from the slow waves.
-    if Spread(variance, terms).exceeds(rows):
+    slowest = Spread(float(power[:2].mean()), len(power[:2]))
+    if Spread(variance, terms).exceeds(rows) or slowest.exceeds(rows, 0.05):
         terms = min(terms, _DRIFT_TERMS)
         variance = _DRIFT_ALLOWANCE * float(power[:terms].mean())
     return Spread(variance, terms, persistent=allowed < usual)
+
+
+def extremes(residuals: Array, mass: Array) -> tuple[float, float] | None:
+    """The range of an estimate over equal stretches of time, less the estimate on all of it."""
+    if len(residuals) < 2 * STRETCHES:
+        return None
+    starts = np.arange(STRETCHES) * len(residuals) // STRETCHES
+    shares = np.add.reduceat(mass, starts) / mass.sum()
+    if not shares.all():
+        return None
+    shifts = np.add.reduceat(residuals, starts) / shares
+    return float(shifts.min()), float(shifts.max())
 
 
 def _effective_points(residuals: Array) -> float:

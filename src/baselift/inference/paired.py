@@ -130,8 +130,7 @@ def _from_rows(pair: Pair, structure: Structure) -> Plan[Spread | Failure]:
         return np.array([count, squares.sum(), dot(squares, residuals)]), *by_unit
 
     moments, *sums = yield from scan(on_rows(pair.split, job))
-    spread = _combined(intervals.of_rows(*moments), axes, sums)
-    return replace(spread, variance=spread.variance * scale**2)
+    return _combined(intervals.of_rows(*moments), axes, sums).scaled(scale)
 
 
 def _combined(rows: Spread, axes: list[Axis], sums: list[Array]) -> Spread:
@@ -151,10 +150,13 @@ def _along(axis: Axis, table: Array, rows: Spread, panel: bool) -> Spread:
     units = intervals.of_clusters(*table)
     if axis.kind == "period" and not units.exceeds(rows):
         return rows
-    if axis.kind in ("time", "period"):
-        independent = rows if rows.df else units  # a jackknife sees nothing finer than its blocks
-        return intervals.of_series(table[0], axis.stamps, axis.crowded or panel, independent)
-    return units
+    if axis.kind not in ("time", "period"):
+        return units
+    independent = rows if rows.df else units  # a jackknife sees nothing finer than its blocks
+    waves = intervals.of_series(table[0], axis.stamps, axis.crowded or panel, independent)
+    # Two waves of a short series are both flat by chance too often.
+    least = units.variance if axis.stamps < intervals.SHORT and units.df else 0
+    return replace(waves, variance=max(waves.variance, least), extremes=intervals.extremes(*table))
 
 
 def unit_summaries(
