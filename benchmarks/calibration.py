@@ -116,6 +116,12 @@ def weekly(rng):
     return one_series(700, y, y + 0.5 * rng.normal(size=800), None)
 
 
+def growing(rng):
+    size = np.concatenate([np.ones(500), np.geomspace(1, 3, 2000)])
+    signal, noise = size * rng.normal(size=(2, 2500))
+    return one_series(500, 2 * signal + noise, 2 * signal, None)
+
+
 def ranking(rng):
     query = np.repeat(np.arange(160), 10)
     y, model, rival = rng.integers(0, 4, 1600), *rng.random((2, 1600))
@@ -262,6 +268,7 @@ NULLS = {
 POWERS = {
     "Bayes-optimal classifier, AUC 0.8, n = 2,000": bayes_optimal,
     "half the RMSE, weekly series, 100 days": weekly,
+    "half the RMSE, errors that triple over 2,000 steps": growing,
     "random walk, a tenth of the naive error": random_walk_shrunk_error,
     "random walk, an independent error a tenth the size": partial(random_walk, 100, 0.1),
     "true probabilities on 3 monthly snapshots": useful_on_snapshots,

@@ -2,8 +2,8 @@
 
     python benchmarks/gate_rates.py [--runs 400] [--first-seed 0]
 
-Both models miss the target by normal noise. The share `shared` of its variance is the same for
-both, as with a close retrain. A model that is 10% worse has 1.1 times the RMSE.
+Both models miss the target by normal noise. The two errors have a correlation of 0.7, unless
+the scenario says otherwise. A model that is 10% worse has 1.1 times the RMSE.
 """
 
 import argparse
@@ -32,11 +32,12 @@ def run(rows, shared, in_time, worse_by, rng):
 
 
 SCENARIOS = {
-    "200 rows": partial(run, 200, 0, False),
-    "1,000 rows": partial(run, 1000, 0, False),
-    "1,000 rows, a close retrain": partial(run, 1000, 0.9, False),
-    "10,000 rows": partial(run, 10_000, 0, False),
-    "one series of 60": partial(run, 60, 0, True),
+    "200 rows": partial(run, 200, 0.7, False),
+    "1,000 rows": partial(run, 1000, 0.7, False),
+    "1,000 rows, a close retrain": partial(run, 1000, 0.95, False),
+    "1,000 rows, unrelated errors": partial(run, 1000, 0, False),
+    "10,000 rows": partial(run, 10_000, 0.7, False),
+    "one series of 60": partial(run, 60, 0.7, True),
 }
 
 

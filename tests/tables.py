@@ -139,3 +139,37 @@ def report_page(report):
     from baselift.views.report_document import report_document
 
     return to_page(report_document(report))
+
+
+def judged(table, **settings):
+    """The report on the model in column `m`, for the target `y`."""
+    defaults = {"target": "y", "split": "split", "predictions": {"m": "m"}}
+    return bl.evaluate(table, **defaults | settings)
+
+
+def floor_of(report):
+    """The test score of the trivial rival."""
+    return report.data[report.verdict.baseline][f"test_{report.verdict.metric}"]
+
+
+def codes(report):
+    return [notice["code"] for notice in report.notices]
+
+
+def halves(n):
+    return splits(n // 2, 0, n - n // 2)
+
+
+def walks(count=1, length=300, seed=0):
+    """Daily random walks, and a model that is a noisy copy of yesterday's value."""
+    rng = np.random.default_rng(seed)
+    y = 100 * rng.random((count, 1)) + rng.normal(size=(count, length + 1)).cumsum(axis=1)
+    shop, day = np.indices((count, length)).reshape(2, -1)
+    table = {
+        "shop": shop,
+        "day": np.datetime64("2023-01-01") + day,
+        "y": y[:, 1:].ravel(),
+        "m": y[:, :-1].ravel() + rng.normal(size=len(day)),
+        "split": np.where(day < 0.7 * length, "train", "test"),
+    }
+    return pl.DataFrame(table).drop(["shop"] * (count == 1))

@@ -279,3 +279,21 @@ def test_a_model_that_is_no_better_is_rarely_called_better(name):
 @pytest.mark.parametrize("name", calibration.POWERS)
 def test_a_better_model_is_usually_called_better(name):
     assert min(calibration.rates(calibration.POWERS[name], range(30)).values()) >= 23 / 30
+
+
+def test_a_lead_that_holds_in_every_stretch_of_time_wins_whatever_its_size():
+    rng = np.random.default_rng(0)
+    size = np.r_[np.ones(480), 1 + 6 * np.linspace(0, 1, 480) ** 4]
+    y = size * rng.choice([-1, 1], 960) * rng.exponential(size=960)
+    table = {"t": np.arange(960), "y": y, "split": np.repeat(["train", "test"], 480)}
+    found = bl.evaluate(
+        table,
+        target="y",
+        split="split",
+        horizon="split",
+        metric="MAE",
+        predictions={"m": y / 2},
+        previous=0 * y,
+    ).comparisons[-1]
+    leads = np.abs(y[480:] / 2).reshape(24, -1).mean(axis=1)
+    assert found.interval == pytest.approx([leads.min(), leads.max()])

@@ -8,6 +8,7 @@ REPEATS = 1_000
 PERIODS = 50
 RULE_CHARACTERS = 10_000
 FEW_VALUES = 32  # a column with no more is a default group key, whatever its type
+LEAST_CLUSTERS = 20  # levels of a group key that stands in for `cluster`
 GROUP_TABLE_CELLS = 50_000_000  # levels of a key times classes
 
 GROUP_QUANTILE_SAMPLE = 2_000_000

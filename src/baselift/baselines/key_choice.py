@@ -154,6 +154,10 @@ def _decide(
         better = [p for p in pairs if loss[p, output] <= _CLEARLY_LOWER * loss[single, output]]
         return ranked(better, output)[0] if better and loss[single, output] > 0 else single
 
-    things = ranked([key for key in allowed if key in nominal], 0)
+    # A yes/no column could not stand in, and must not keep out a key that could.
+    many = [
+        k for k in allowed if np.count_nonzero(counts[k, TRAIN].values) >= limits.LEAST_CLUSTERS
+    ]
+    things = ranked([key for key in many if key in nominal], 0)
     apart = [key for key in things[1:] if key not in usable and loss[key, 0] < _CLEARLY_LOWER]
     return KeyChoice(tuple(map(best, outputs)), (*things[:1], *apart))

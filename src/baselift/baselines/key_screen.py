@@ -145,7 +145,8 @@ class Screen(Memo):
 
     def finalists(self, keys: list[Columns], nominal: list[Columns]) -> list[Columns]:
         """The single keys that are worth a pass over all rows."""
-        best = {*self._best(keys, _FINALISTS), *self._best(nominal, 1)}
+        many = [key for key in nominal if self.fit(key).levels >= limits.LEAST_CLUSTERS]
+        best = {*self._best(keys, _FINALISTS), *self._best(many, 1)}
         best |= {key for key in nominal if self._thin(key) or not self.fit(key).covered}
         return [key for key in keys if key in best]
 

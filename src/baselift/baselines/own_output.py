@@ -17,7 +17,7 @@ from baselift.data.rows import Rows
 from baselift.forecast import Candidate
 
 _MOST_SCORES, _MOST_BANDS = 16, 100
-_LEAST_SIDE, _MOST_SIDE = 10, 50  # distinct scores looked at on each side of a step
+_LEAST_SIDE, _MOST_SIDE = 20, 50  # distinct scores looked at on each side of a step
 _THICK = 0.25  # the most of their range that the nearest tenth of them spans; 0.1 if even
 _NAMED_AS_OUTPUT = re.compile(r"(?i)(^|[\W_]|y)(pred(ict(ed|ions?)|s)?|hat|decision)($|[\W_])")
 

@@ -158,11 +158,11 @@ def _over_time(
     if usual and (usual[0] > 0 or usual[1] < 0):
         return _Evidence(usual, method, spread=spread)
     # A lead whose size follows the seasons has a wide interval, though its sign never changes.
-    if usual and spread.extremes and alpha >= ALPHA:  # it cannot be widened for a choice of models
+    if spread.extremes and alpha >= ALPHA:  # it cannot be widened for a choice of models
         low, high = (pair.difference + shift for shift in spread.extremes)
         if low > 0 or high < 0:
             method = f"the range of the lead over {STRETCHES} stretches of time"
-            return _Evidence((low, high), method, spread=spread)
+            return _Evidence((low, high), method, spread=spread if usual else None)
     # On a short series, a second way to win would add too many false wins to those of the first.
     if usual and (not spread.persistent or time.stamps < SHORT):
         return _Evidence(usual, method, spread=spread)

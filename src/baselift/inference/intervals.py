@@ -99,16 +99,18 @@ def of_series(residuals: Array, stamps: int, cross_sections: bool, rows: Spread)
     return Spread(variance, terms, persistent=allowed < usual)
 
 
-def extremes(residuals: Array, mass: Array) -> tuple[float, float] | None:
-    """The range of an estimate over equal stretches of time, less the estimate on all of it."""
+def with_extremes(waves: Spread, residuals: Array, mass: Array, rows: Spread) -> Spread:
+    """Add the range of the estimate over equal stretches of time, where that tells anything."""
     if len(residuals) < 2 * STRETCHES:
-        return None
+        return waves
     starts = np.arange(STRETCHES) * len(residuals) // STRETCHES
     shares = np.add.reduceat(mass, starts) / mass.sum()
     if not shares.all():
-        return None
+        return waves
     shifts = np.add.reduceat(residuals, starts) / shares
-    return float(shifts.min()), float(shifts.max())
+    # A random walk, in which the rows of a stretch hardly differ, often keeps to one side.
+    walks = waves.df < 2 and np.square(shifts).mean() > 0.6 * rows.variance * (rows.df + 1)
+    return waves if walks else replace(waves, extremes=(float(shifts.min()), float(shifts.max())))
 
 
 def _effective_points(residuals: Array) -> float:

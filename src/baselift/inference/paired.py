@@ -156,7 +156,8 @@ def _along(axis: Axis, table: Array, rows: Spread, panel: bool) -> Spread:
     waves = intervals.of_series(table[0], axis.stamps, axis.crowded or panel, independent)
     # Two waves of a short series are both flat by chance too often.
     least = units.variance if axis.stamps < intervals.SHORT and units.df else 0
-    return replace(waves, variance=max(waves.variance, least), extremes=intervals.extremes(*table))
+    waves = replace(waves, variance=max(waves.variance, least))
+    return intervals.with_extremes(waves, table[0], table[1], rows)
 
 
 def unit_summaries(

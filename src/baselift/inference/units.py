@@ -8,6 +8,7 @@ from typing import Literal
 
 import numpy as np
 
+from baselift import limits
 from baselift.arrays import Array, pick, scramble, tally
 from baselift.data.keys import Key, Keyed, level_hashes
 from baselift.data.queries import queries_of
@@ -17,7 +18,6 @@ from baselift.metrics.metric import Units
 from baselift.problem import Problem
 from baselift.settings import RANKING
 
-LEAST_GROUPS = 20  # for a group key to stand in for `cluster`
 LEAST_SERIES = 10  # fewer are the series of interest, not a sample of series
 TIME_BINS = 1024
 _CROWD = 20
@@ -123,7 +123,7 @@ def _clusters(
     table = yield from scan(on_rows(split, weigh))
     mass = table.values[0]
     count = int(np.count_nonzero(mass))
-    if implied and (count < LEAST_GROUPS or np.square(mass / mass.sum()).sum() > 1 / 3):
+    if implied and (count < limits.LEAST_CLUSTERS or np.square(mass / mass.sum()).sum() > 1 / 3):
         return None
     if (
         timed
