@@ -57,7 +57,7 @@ def baselines():
         needs = [("", {}), keyed, ("`time`", time)]
         needs += [("a metric that rewards it", {"metric": name, **groups}) for name in special]
         for need, more in needs:
-            for name in bl.evaluate(rows, **{"groups": [], **settings, **more}).data:
+            for name in bl.evaluate(rows, **{"groups": [], "time": [], **settings, **more}).data:
                 found.setdefault(name, (need, {}))[1][task] = None
     return [
         [f"`{name}`", ", ".join(used), need, meaning(name, {"tier": "trivial", "notes": []})]

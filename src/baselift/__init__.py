@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from baselift.report.report import Report
     from baselift.suite import diagnose, load_model, train_suite
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "Benchmark",
     "GateError",

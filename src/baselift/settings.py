@@ -151,7 +151,7 @@ class Settings(FileOptions):
         ("trivial", "rule"), "The gate needs the model to be better than these tiers."
     )
     must_not_trail: Annotated[tuple[RivalTier, ...], Several] = _setting(
-        ("previous",), "The gate fails if the model is worse than these tiers."
+        ("previous",), "The gate passes only if the model is shown not to trail these."
     )
     margins: dict[RivalTier, Annotated[float, Field(ge=0)]] = _setting(
         {}, "For a tier, the lead that the gate needs or the lag it allows, in the metric's units."
