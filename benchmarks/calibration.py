@@ -105,6 +105,15 @@ def shared_shocks(rho, rng):
     return as_panel(200, level + theirs, level + theirs + ours, level)
 
 
+def shared_walk(days, share, rng):
+    """All series move with one random walk, and the model's errors with another."""
+    level = rng.normal(size=(30, 1)) * 5
+    ours, theirs = rng.normal(size=(2, 1, days)).cumsum(axis=2) + rng.normal(size=(2, 30, days)) / 2
+    past = rng.normal(size=(30, 100)) / 2
+    y = level + np.hstack([past, theirs])
+    return as_panel(100, y, y + share * np.hstack([past, ours]), level)
+
+
 def true_mean_of_a_panel(rng):
     mean = rng.gamma(4, 5, (200, 1)) * (1 + 0.3 * np.sin(2 * np.pi * np.arange(140) / 7))
     return as_panel(112, rng.poisson(mean).astype(float), mean, None)
@@ -250,6 +259,8 @@ NULLS = {
     "rolling 12-step forecasts, T = 100": partial(rolling, 100),
     "panel, shared shocks": partial(shared_shocks, 0),
     "panel, shared AR(0.9) shocks": partial(shared_shocks, 0.9),
+    "panel, a shared random walk, T = 60": partial(shared_walk, 60, 1),
+    "panel, a shared random walk, T = 20": partial(shared_walk, 20, 1),
     "ranking, 100 queries": ranking,
     "ranking, shocks by day": ranking_by_day,
     "3 monthly snapshots with shocks": partial(snapshots, 3, 0),
@@ -273,6 +284,7 @@ POWERS = {
     "random walk, an independent error a tenth the size": partial(random_walk, 100, 0.1),
     "true probabilities on 3 monthly snapshots": useful_on_snapshots,
     "a good classifier of 2,000 events, AR(0.9) errors": useful_on_events,
+    "panel, a shared random walk, a tenth of the error": partial(shared_walk, 60, 0.1),
     "true mean of 200 series, 28 days": true_mean_of_a_panel,
 }
 

@@ -56,6 +56,7 @@ def baselines():
         keyed = ("`item`", {"item": "g"}) if task == "ranking" else ("a group key", groups)
         needs = [("", {}), keyed, ("`time`", time)]
         needs += [("a metric that rewards it", {"metric": name, **groups}) for name in special]
+        needs += [("`time`, and such a metric", {"metric": name, **time}) for name in special]
         for need, more in needs:
             for name in bl.evaluate(rows, **{"groups": [], "time": [], **settings, **more}).data:
                 found.setdefault(name, (need, {}))[1][task] = None

@@ -48,3 +48,17 @@ def test_a_few_repeated_training_rows_cannot_explain_a_clear_win():
     report = judged(pl.concat([table, table[:200].with_columns(split=pl.lit("test"))]))
     assert (report.verdict.outcome, codes(report)) == ("better", ["SOME_ROWS_SEEN_IN_TRAINING"])
     assert report.notices[0]["share"] == pytest.approx(200 / 2200, abs=0.01)
+
+
+def test_rows_that_a_join_has_multiplied_are_one_observation():
+    joined = rows().join(pl.DataFrame({"tag": list("abcde")}), how="cross")
+    once = judged(rows()).verdict.standard_error
+    assert judged(joined, groups=[]).verdict.standard_error == pytest.approx(once, rel=0.1)
+
+
+def test_rows_that_share_a_days_weather_are_no_copies():
+    rng = np.random.default_rng(0)
+    warmth, visits = rng.normal(size=100).repeat(40), rng.integers(0, 10**6, 4000)
+    chance = 0.1 + 0.8 * visits / 10**6
+    table = {"warmth": warmth, "visits": visits, "y": rng.random(4000) < chance, "m": chance}
+    assert codes(judged(table | {"split": halves(4000)})) == []

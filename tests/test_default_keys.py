@@ -106,3 +106,17 @@ def test_a_repeating_id_is_a_feature_and_a_rows_own_is_not():
     text = str(bl.diagnose(table, target="y", split="split"))
     assert "store_id" in text
     assert "ids that hardly repeat: 'order_id'" in text
+
+
+def test_deciles_of_rounded_scores_on_few_rows_are_no_key():
+    table = churn(400).with_columns(band=pl.col("m").rank() // 40.1, m=pl.col("m").round(2))
+    assert codes(judged(table)) == ["OWN_OUTPUT_IS_NO_KEY"]
+
+
+def test_bands_of_an_input_stay_though_the_model_rises_with_it():
+    rng = np.random.default_rng(0)
+    age = rng.uniform(18, 80, 4000)
+    band = np.digitize(age, [30, 45, 60])
+    y = rng.random(4000) < np.array([0.1, 0.2, 0.6, 0.7])[band]
+    table = {"age": age, "band": band, "y": y, "m": expit((age - 55) / 16), "split": halves(4000)}
+    assert judged(table).verdict.outcome == "worse"

@@ -133,3 +133,26 @@ def test_the_outermost_quantile_levels_are_judged():
     ]
     assert report.data["m"]["test_pinball_mean"] == pytest.approx(np.mean(losses))
     assert report.verdict.outcome == "worse"
+
+
+def newsvendor(y, p):
+    return np.mean(np.where(y > p, 4 * (y - p), p - y))
+
+
+@pytest.mark.parametrize("count", [1, 6])
+@pytest.mark.parametrize("metric", ["MAE", "MAPE", anonymous(newsvendor, False)])
+def test_each_weekday_gets_what_the_metric_rewards(metric, count):
+    rng = np.random.default_rng(0)
+    shop, day = np.indices((count, 1400)).reshape(2, -1)
+    y = (1 + shop) * (2 + np.sin(day % 7)) * rng.lognormal(0, 0.8, len(day))
+    table = {"shop": shop, "t": day, "y": y, "m": y, "split": halves(1400)[day]}
+    report = judged(table, metric=metric, season=7, horizon="split")
+    loss = {"MAE": sk.mean_absolute_error, "MAPE": lambda y, p: 100 * np.mean(abs(1 - p / y))}
+    loss, cell, best = loss.get(metric, newsvendor), 7 * shop + day % 7, []
+    for k in range(7 * count):
+        past = y[(cell == k) & (day < 700)]
+        best.append(min(past, key=lambda v: loss(past, np.full(100, v))))
+    expected = loss(y[day >= 700], np.array(best)[cell[day >= 700]])
+    name = "seasonal_median_p7" if isinstance(metric, str) else "seasonal_best_p7"
+    found = report.data[name][f"test_{report.verdict.metric}"]
+    assert found == pytest.approx(expected, rel=0.01)

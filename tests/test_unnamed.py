@@ -5,6 +5,7 @@ import json
 import numpy as np
 import polars as pl
 import pytest
+from scipy.signal import lfilter
 from scipy.special import expit
 from tables import TIMED, codes, halves, judged, make, same_scores, walks
 
@@ -178,3 +179,96 @@ def test_scaled_errors_know_only_the_past_of_each_origin(metric, power):
     scales = [np.mean(np.abs(np.diff(y[: o + 1])) ** power) for o in origins]
     expected = np.mean([3**power / scale for scale in scales]) ** (1 / power)
     assert report.data["m"][f"test_{metric}"] == pytest.approx(expected)
+
+
+def chance(share):
+    return pl.int_range(pl.len()).shuffle(0) < share * pl.len()
+
+
+UNTIDY = {
+    "repeated rows": lambda t: pl.concat([t, t.filter(chance(0.04))]),
+    "jittered stamps": lambda t: t.with_columns(
+        DAY.cast(pl.Datetime) + pl.duration(seconds=pl.int_range(pl.len()).shuffle(0))
+    ),
+    "missing keys": lambda t: t.with_columns(pl.when(~chance(0.03)).then("shop")),
+    "one column for each shop": lambda t: t.to_dummies("shop"),
+    "a date as the key": lambda t: t.with_columns((400 * pl.col("shop")).cast(pl.Date)),
+}
+
+
+@pytest.mark.parametrize("fault", UNTIDY)
+def test_an_untidy_panel_is_still_a_panel(fault):
+    report = judged(UNTIDY[fault](walks(12)))
+    assert "SERIES_INFERRED" in codes(report)
+    assert report.data["naive_last"]["test_RMSE"] < report.data["mean"]["test_RMSE"]
+    if fault != "missing keys":  # whose rows no series can forecast
+        assert report.verdict.outcome != "better"
+
+
+@pytest.mark.parametrize("count", [1, 12])
+@pytest.mark.parametrize("stray, share", [("val", 0.2), ("test", 0.01)])
+def test_splits_that_overlap_a_little_give_a_series_no_win(stray, share, count):
+    moved = (pl.col("split") == "train") & chance(share)
+    report = judged(
+        walks(count).with_columns(split=pl.when(moved).then(pl.lit(stray)).otherwise("split"))
+    )
+    assert (report.verdict.outcome, codes(report)[1]) == ("inconclusive", "SERIES_WITHOUT_TIME")
+
+
+def test_events_keep_their_win_with_a_random_val_split():
+    rng = np.random.default_rng(0)
+    day = np.arange(9000) // 100
+    risk = rng.normal(size=9000) + np.sin(day / 9)
+    split = np.where(day >= 60, "test", rng.choice(["train", "val"], 9000))
+    table = {"date": np.datetime64("2024-01-01") + day, "shop": rng.integers(0, 9, 9000)}
+    table |= {"y": rng.random(9000) < expit(risk), "m": expit(risk), "split": split}
+    assert judged(table).gate.result == "passed"
+
+
+@pytest.mark.parametrize("time", [None, ["year", "month"]])
+def test_the_month_of_a_date_stays_a_key(time):
+    rng = np.random.default_rng(0)
+    year, month = np.divmod(np.arange(6000) // 125, 12)
+    rate = rng.uniform(0.1, 0.9, 12)[month]
+    table = {"year": 2020 + year, "month": month + 1, "y": rng.random(6000) < rate, "m": rate}
+    report = judged(table | {"split": halves(6000)}, time=time)
+    assert report.extras["per_group"]["cat_col"] == "month"
+    assert report.gate.result != "passed"
+
+
+def test_each_column_of_a_series_key_is_a_key():
+    rng = np.random.default_rng(0)
+    shop, item, week = np.indices((10, 30, 10)).reshape(3, -1)
+    y = rng.normal(size=30)[item] + 2 * rng.normal(size=3000)
+    table = {"shop": shop, "item": item, "week": week, "y": y, "split": halves(10)[week]}
+    assert bl.evaluate(table, target="y", split="split").extras["per_group"]["cat_col"] == "item"
+
+
+def test_a_draw_that_only_the_largest_series_give_does_not_pass_the_gate():
+    small = pl.col("shop") >= 10
+    table = uneven_panel().with_columns(
+        m=pl.when(small).then(pl.col("y") + (pl.col("m") - pl.col("y")) / 9).otherwise("m")
+    )
+    table = table.with_columns(
+        old=pl.when(small)
+        .then((pl.col("y") + pl.col("m")) / 2)
+        .otherwise(pl.col("y") + (pl.col("m") - pl.col("y")).reverse().over("shop", "split"))
+    )
+    gates = [
+        judged(table, previous="old", horizon="split", metric=metric).gate.checks[-1]["result"]
+        for metric in (None, "RMSE", "RMSSE")
+    ]
+    assert gates == ["inconclusive", "passed", "failed"]
+
+
+def test_a_panel_far_ahead_on_every_series_wins():
+    table = walks(25).with_columns(m=pl.col("y") + (pl.col("m") - pl.col("y")) / 5)
+    assert judged(table, horizon="split").gate.result == "passed"
+
+
+@pytest.mark.parametrize("name", ["lag1", "x7"])
+def test_the_suite_asks_for_the_horizon_if_the_table_brings_lags(name):
+    y = lfilter([1], [1, -0.97], np.random.default_rng(0).normal(size=2001))
+    table = {"t": np.arange(2000), "y": y[1:], name: y[:-1], "split": halves(2000)}
+    _, metadata = bl.train_suite(table, targets=["y"], split="split", max_rounds=50)
+    assert "HORIZON_UNKNOWN" in codes(metadata.reports["y"])

@@ -72,8 +72,8 @@ class SeriesInferred(Notice):
     @property
     def message(self) -> str:
         return (
-            f"`series` was inferred as {_joined(self.columns)}: {self.count:,} series with a row "
-            "for each stamp. Set series=[] if there are none."
+            f"`series` was inferred as {_joined(self.columns)}: {self.count:,} series. "
+            "Set series=[] if there are none."
         )
 
 
@@ -219,12 +219,16 @@ class RowsSeen(Notice):
 class SeriesWithoutTime(Notice):
     code, effect = "SERIES_WITHOUT_TIME", "withholds_win"
     columns: Columns
+    out_of_order: bool
 
     @property
     def message(self) -> str:
+        fault, fix = "some rows have no readable time", "Mend or drop those rows"
+        if self.out_of_order:
+            fault, fix = "the splits overlap in time", "Let train, val and test follow each other"
         return (
-            f"The target follows its own past along {_joined(self.columns)}, but some rows have "
-            "no readable time, so no time baseline ran. Mend or drop those rows, or set time=[]."
+            f"The target follows its own past along {_joined(self.columns)}, but {fault}, so no "
+            f"time baseline ran. {fix}, or set time=[]."
         )
 
 

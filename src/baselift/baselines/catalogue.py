@@ -10,7 +10,7 @@ from baselift.baselines.key_choice import KeyChoice, choose_keys
 from baselift.baselines.ranking import ranking_baselines
 from baselift.baselines.temporal import point_baselines
 from baselift.baselines.temporal_class import class_baselines
-from baselift.baselines.temporal_quantile import quantile_baselines
+from baselift.baselines.temporal_quantile import quantile_baselines, seasonal_middles
 from baselift.engines.plan import Plan, ready, together
 from baselift.forecast import Candidate
 from baselift.metrics.metric import Metric
@@ -44,7 +44,11 @@ def trivial_baselines(
     else:
         constants = regression_constants(problem, headline)
     plain, (grouped, keys), (timed, seasons) = yield from together(
-        [constants, _by_group(problem, headline, models, journal), _over_time(problem, journal)]
+        [
+            constants,
+            _by_group(problem, headline, models, journal),
+            _over_time(problem, headline, journal),
+        ]
     )
     return Floor([*plain, *timed, *grouped], keys.nominal if grouped else (), seasons)
 
@@ -58,7 +62,9 @@ def _by_group(
     return (yield from per_group(problem, headline, keys.by_output, journal)), keys
 
 
-def _over_time(problem: Problem, journal: Journal) -> Plan[tuple[list[Candidate], list[Season]]]:
+def _over_time(
+    problem: Problem, headline: Metric, journal: Journal
+) -> Plan[tuple[list[Candidate], list[Season]]]:
     timeline = problem.timeline
     if timeline is None:
         return [], []
@@ -84,7 +90,13 @@ def _over_time(problem: Problem, journal: Journal) -> Plan[tuple[list[Candidate]
     else:
         seasons = yield from choose_seasons(problem, timeline, journal)
     journal.extras["ts_diagnostics"]["horizon"] = timeline.reading
-    return (yield from time_baselines(problem, timeline.reading, seasons)), seasons
+    usual, middles = yield from together(
+        [
+            time_baselines(problem, timeline.reading, seasons),
+            seasonal_middles(problem, headline, timeline.reading, seasons),
+        ]
+    )
+    return [*usual, *middles], seasons
 
 
 def time_baselines(
@@ -94,5 +106,5 @@ def time_baselines(
     if problem.task.classifies:
         return class_baselines(problem, problem.timeline, reading)
     if problem.task.kind == QUANTILE:
-        return quantile_baselines(problem, problem.timeline, reading, seasons)
+        return quantile_baselines(problem, reading, seasons)
     return ready(point_baselines(problem, reading, seasons))

@@ -66,14 +66,15 @@ def choose_keys(
         screen = yield from Screen.of(problem, names, [] if roles.named_groups else models)
     if screen and not roles.named_groups:
         keys = [key for key in keys if screen.may_group(key[0])]
-        own = {key: notice for key in keys if (notice := screen.own_output(key[0]))}
-        journal.add(*own.values())
-        keys = [key for key in keys if key not in own]
+        own = yield from screen.own_outputs([name for (name,) in keys])
+        journal.add(*own)
+        keys = [key for key in keys if all(key != (notice.column,) for notice in own)]
         nominal = [key for key in keys if screen.names_things(key[0])]
     keys, nominal = [*keys, *with_role], [*nominal, *with_role]
     if not keys:
         if not roles.query:
-            reason = "turned off" if roles.named_groups else "there is no column to group by"
+            reason = f"there is no {'other ' if roles.series else ''}column to group by"
+            reason = "turned off" if roles.named_groups else reason
             journal.skip("per-group baselines", reason)
         return KeyChoice()
     if len(keys) == 1 and not problem.task.classifies:
@@ -91,6 +92,7 @@ def _keys_with_a_role(problem: Problem, headline: Metric) -> list[Columns]:
     # Time baselines give each series its own mean, but do not cross it with another key.
     covered = timeline and timeline.in_order and problem.task.kind == REGRESSION
     needless = covered and headline.functional == "mean" and not roles.groups
+    needless = needless and len(roles.series) == 1
     keys = [roles.cluster, *([] if needless else [roles.series, *zip(roles.series)])]
     return list(dict.fromkeys(filter(None, keys)))
 

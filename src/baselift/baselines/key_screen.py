@@ -11,7 +11,7 @@ import polars as pl
 from baselift import limits
 from baselift.arrays import Array, pick, tally
 from baselift.baselines.group_table import leave_one_out_loss, selection_sums, unexplained
-from baselift.baselines.own_output import is_own_output, scores_of
+from baselift.baselines.own_output import bands_an_input, is_own_output, scores_of
 from baselift.data.keys import Key, encode_integers
 from baselift.data.roles import named_like_id
 from baselift.data.rows import Rows
@@ -106,12 +106,23 @@ class Screen(Memo):
         varies = self.fit((name,)).levels > 1 or self.n < self.problem.facts.train.n
         return varies and (few or self.names_things(name))
 
-    def own_output(self, name: str) -> OwnOutputNoKey | None:
-        task, key = self.problem.task, self.keys[name].take(slice(self.n, None))
-        for model, scores in self.scores.items():
-            if is_own_output(name, key, model, scores, task.classifies and not task.two_class):
-                return OwnOutputNoKey(name, model=model)
-        return None
+    def own_outputs(self, names: list[str]) -> Plan[list[OwnOutputNoKey]]:
+        task, facts = self.problem.task, self.problem.facts
+        several = task.classifies and not task.two_class
+        keys = {name: self.keys[name].take(slice(self.n, None)) for name in names}
+        found = {
+            name: OwnOutputNoKey(name, model=model)
+            for model, scores in self.scores.items()
+            for name, key in keys.items()
+            if is_own_output(name, key, model, scores, several)
+        }
+        others = [name for name in self.problem.roles.witnesses if name not in found]
+        if not (found and others):
+            return list(found.values())
+        (inputs,) = yield from spread_sample(
+            facts, facts.held_out[-1], _HELD_OUT_ROWS, lambda rows: (rows.frame(others),)
+        )
+        return [own for name, own in found.items() if not bands_an_input(name, keys[name], inputs)]
 
     @memoised
     def fit(self, columns: Columns) -> _Fit:

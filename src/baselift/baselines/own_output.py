@@ -10,6 +10,7 @@ import re
 from itertools import pairwise
 
 import numpy as np
+import polars as pl
 
 from baselift.arrays import Array, run_starts, tally
 from baselift.data.keys import Key
@@ -17,9 +18,11 @@ from baselift.data.rows import Rows
 from baselift.forecast import Candidate
 
 _MOST_SCORES, _MOST_BANDS = 16, 100
-_LEAST_SIDE, _MOST_SIDE = 20, 50  # distinct scores looked at on each side of a step
+# Distinct scores looked at on each side of a step: at least (for few steps, for many), at most.
+_LEAST_SIDE, _MOST_SIDE = {False: 20, True: 3}, 50
 _THICK = 0.25  # the most of their range that the nearest tenth of them spans; 0.1 if even
 _NAMED_AS_OUTPUT = re.compile(r"(?i)(^|[\W_]|y)(pred(ict(ed|ions?)|s)?|hat|decision)($|[\W_])")
+_NAMED_AS_SCORE = re.compile(r"(?i)(^|[\W_])(prob(a|ability)?|logit)($|[\W_])|^(decile|score)s?$")
 
 
 def scores_of(model: Candidate, rows: Rows) -> Array:
@@ -47,6 +50,23 @@ def is_own_output(name: str, key: Key, model: str, scores: Array, several_classe
     )
 
 
+def bands_an_input(name: str, key: Key, columns: pl.DataFrame) -> bool:
+    """As age bands do, which are also bands of the scores of any model that rises with age."""
+    if _NAMED_AS_OUTPUT.search(name) or _NAMED_AS_SCORE.search(name):
+        return False
+    inputs = (
+        column.cast(pl.Float64).fill_nan(None)
+        for column in columns.iter_columns()
+        if column.dtype.is_numeric()
+        and not (_NAMED_AS_OUTPUT.search(column.name) or _NAMED_AS_SCORE.search(column.name))
+    )
+    return any(
+        _steps(key.codes[values.is_not_null().to_numpy()], values.drop_nulls().to_numpy())
+        for values in inputs
+        if values.n_unique() > 2 * key.size
+    )
+
+
 def _steps(codes: Array, score: Array) -> list[Array] | None:
     """The scores of each level, in order, if the levels take turns along them."""
     size = int(codes.max()) + 1
@@ -65,7 +85,7 @@ def _steps(codes: Array, score: Array) -> list[Array] | None:
 def _cut_through(codes: Array, score: Array) -> bool:
     steps, thick = _steps(codes, score) or [], 0
     for below, above in pairwise(steps):
-        if (far := min(len(below), len(above), _MOST_SIDE)) >= _LEAST_SIDE:
-            near = far // 10
+        if (far := min(len(below), len(above), _MOST_SIDE)) >= _LEAST_SIDE[len(steps) > 4]:
+            near = max(far // 10, 1)
             thick += above[near - 1] - below[-near] <= _THICK * (above[far - 1] - below[-far])
     return 2 * thick >= len(steps) > 0

@@ -81,7 +81,8 @@ def look_over(
     source: Source, roles: Roles, settings: Settings, judging: bool
 ) -> tuple[Roles, Leads]:
     """Add the default keys and, if a model is to be judged, the witnesses."""
-    taken = (roles.structural - set(roles.cluster)) | set(roles.excluded)
+    parts = [name for name in roles.time if len(roles.time) > 1 and part_of_a_date(name) != "date"]
+    taken = (roles.structural - {*roles.cluster, *parts}) | set(roles.excluded)
     names = [name for name in source.shared_names if name not in taken]
     heads = source.head(names) if names else {}
     glances = [
@@ -101,11 +102,9 @@ def look_over(
     times = _times(glances) if settings.time is None else []
     series = []
     if settings.series is None and (roles.clock or times) and not roles.query:
-        keys = [g for g in glances if g.kind in ("text", "flag") or g.whole]
-        keys.sort(key=lambda g: not (g.kind == "text" or named_like_id(g.name)))
-        series = [
-            glance.name for glance in keys if not (glance.dated or is_row_number(glance.name))
-        ]
+        keys = [g for g in glances if g.kind in ("text", "flag", "time") or g.whole]
+        keys.sort(key=lambda g: (g.dated, not (g.kind == "text" or named_like_id(g.name))))
+        series = [glance.name for glance in keys if not is_row_number(glance.name)]
     dated = {glance.name for glance in glances if times and glance.dated}
     return roles, Leads(times, dated, series)
 

@@ -147,7 +147,16 @@ def _evidence(
     if too_few or not math.isfinite(spread.variance):
         return _Evidence(None, obstacle=f"its {units} are too few or too uneven for an interval")
     plain = first.kind == "rows" and not pair.problem.roles.query
-    return _Evidence(spread.interval(pair.difference, alpha), method, None, spread, plain)
+    usual = _Evidence(spread.interval(pair.difference, alpha), method, None, spread, plain)
+    if not (spread.across and structure.time and structure.time.kind == "time"):
+        return usual
+    # A panel may win as its total would, if its series agree too.
+    total = _over_time(pair, spread, perfect, alpha, method, replace(structure.time, crowded=True))
+    if total.interval is None or total.method == method:
+        return usual
+    limits = (*total.interval, *spread.across.interval(pair.difference, alpha))
+    agreed = min(limits) > 0 or max(limits) < 0
+    return replace(total, interval=(min(limits), max(limits)), spread=spread) if agreed else usual
 
 
 def _over_time(

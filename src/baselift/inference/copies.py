@@ -46,6 +46,11 @@ class _Probes:
     positions: Array
     hashes: Array
 
+    @classmethod
+    def of(cls, columns: list[str], frame: pl.DataFrame, y: Array, positions: Array) -> _Probes:
+        sample = Sample(pl.DataFrame([frame[name] for name in columns]), y)
+        return cls(sample, positions, row_hashes(sample)[1])
+
 
 @dataclass(frozen=True)
 class _Twins:
@@ -80,14 +85,10 @@ def find_copies(problem: Problem, split: str, structure: Structure) -> Plan[Copi
         for s in (TRAIN, split)
     )
     columns = [name for name in names if not _separates(*(sample[0][name] for sample in samples))]
-    train, judged = (
-        _Probes(
-            sample := Sample(pl.DataFrame([frame[name] for name in columns]), y),
-            positions,
-            row_hashes(sample)[1],
-        )
-        for frame, y, positions in samples
-    )
+    train, judged = (_Probes.of(columns, *sample) for sample in samples)
+    if alone and (measured := _measured(train, judged, problem.task.classifies)) is not None:
+        columns = measured
+        train, judged = (_Probes.of(columns, *sample) for sample in samples)
     twins = yield from _count(problem, split, train, judged, quick=True)
     whole = twins.train_rows == facts.train.n and twins.split_rows == facts.splits[split].n
     distinct = np.unique(judged.hashes, return_index=True)[1]
@@ -115,6 +116,26 @@ def find_copies(problem: Problem, split: str, structure: Structure) -> Plan[Copi
 
     units = random_blocks("cluster", hashes, "distinct rows")
     return Copies(replace(structure, cluster=units), (CopiesAreOneUnit(split, share),), seen)
+
+
+def _measured(train: _Probes, judged: _Probes, classes: bool) -> list[str] | None:
+    """The columns of fractions, if with the target they tell rows apart on their own.
+
+    The rows that a one-to-many join makes of one differ in some other column.
+    """
+    frame = judged.sample.frame
+    names = [c.name for c in frame.iter_columns() if c.dtype.is_float() and (c % 1 > 0).any()]
+    if len(names) == frame.width:
+        return None
+    earlier, (features, whole) = (
+        row_hashes(Sample(pl.DataFrame([p.sample.frame[name] for name in names]), p.sample.y))
+        for p in (train, judged)
+    )
+    if occurrences(whole, earlier[1]).any():
+        return None
+    # Rows that share only their day's weather and their class are no copies.
+    kinds = pl.Series(whole).n_unique()
+    return None if classes and pl.Series(features).n_unique() < 0.98 * kinds else names
 
 
 def _separates(train: pl.Series, judged: pl.Series) -> bool:

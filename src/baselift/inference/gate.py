@@ -39,6 +39,11 @@ def check_gate(settings: Settings, standings: dict[str, Standing], notices: list
             continue
         if tier in doubts and result != "failed":
             result, reason = "inconclusive", doubts[tier]
+        elif result == "passed":
+            model = standings[tier].comparison.model
+            for notice in notices:  # what would withhold a win also withholds a draw
+                if (notice.effect, notice.tier, notice.model) == ("withholds_win", tier, model):
+                    result, reason = "inconclusive", f"{reason} {notice.message}"
         checks.append({"tier": tier, "result": result, "reason": reason})
     results = {check["result"] for check in checks}
     if "failed" in results:

@@ -26,6 +26,7 @@ class Spread:
     persistent: bool = False  # residuals wander for much of the split
     # The least and the most by which the estimate on one stretch of time differs from it.
     extremes: tuple[float, float] | None = None
+    across: Spread | None = None  # of a panel, between its series alone
 
     def interval(self, estimate: float, alpha: float) -> tuple[float, float]:
         """The t interval, widened to hold Hall's skew-corrected one."""
@@ -44,7 +45,8 @@ class Spread:
 
     def scaled(self, factor: float) -> Spread:
         extremes = self.extremes and (self.extremes[0] * factor, self.extremes[1] * factor)
-        return replace(self, variance=self.variance * factor**2, extremes=extremes)
+        across = self.across and self.across.scaled(factor)
+        return replace(self, variance=self.variance * factor**2, extremes=extremes, across=across)
 
 
 def to_hall(t: Array, skew: Array) -> Array:
@@ -142,4 +144,7 @@ def two_way(cluster: Spread, time: Spread, rows: float) -> Spread:
         variance,
         min(1 / noise, cluster.df + time.df),
         cluster.skew * (cluster.variance / variance) ** 1.5,
+        time.persistent,
+        time.extremes,
+        cluster,
     )

@@ -30,11 +30,13 @@ _PERSISTENT = 0.5  # of the floor's loss, or less, is left by the last value: th
 def second_looks(judge: Judge, comparisons: list[Comparison], seen: float) -> Plan[list[Notice]]:
     """`seen` is the share of the judged rows that repeat training rows."""
     wins = [c for c in comparisons if c.outcome == "better"]
+    lenient = judge.problem.settings.must_not_trail
+    draws = [c for c in comparisons if c.outcome == "inconclusive" and c.tier in lenient]
     floor = [c for c in comparisons if c.tier == "trivial"]
     found = yield from together(
         [
             _one_step_ahead(judge, [c for c in wins if c.tier == "trivial"]),
-            _series_alike(judge, wins),
+            _series_alike(judge, [*wins, *draws]),
             *(_without_the_key(judge, c) for c in floor if c.status != HEALTHY),
         ]
     )

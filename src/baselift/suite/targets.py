@@ -2,20 +2,30 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from itertools import product
 from typing import Any
+
+import numpy as np
 
 from baselift.baselines.given import named_columns
 from baselift.baselines.rules import rule_columns
+from baselift.data.chunks import Chunk
 from baselift.data.files.columns import Use
 from baselift.data.roles import assign_roles
 from baselift.data.sources import Source, require_column
+from baselift.engines.plan import scan
 from baselift.errors import InputError, TargetError, listed
 from baselift.metrics.registry import check_names, choose_metrics
-from baselift.preparation import Prepared, opened, outside_predictions, prepare
+from baselift.preparation import Prepared, Table, opened, outside_predictions, prepare
 from baselift.settings import Settings
+
+_LAG_NAME = re.compile(
+    r"(?i)(^|[\W_])(lag(ged)?|roll(ing)?|prev(ious)?|shift(ed)?|ewma?)($|[\W_\d])"
+)
 
 
 def name_of(settings: Settings) -> str:
@@ -82,12 +92,35 @@ def hidden_columns(source: Source, targets: Sequence[Settings]) -> set[str]:
 def prepared_for(source: Source, settings: Settings, hidden: Collection[str]) -> Iterator[Prepared]:
     """The table, surveyed for one target."""
     with _blaming_target(source, settings), opened(source, settings, True, hidden) as table:
-        # These models use no lags. Predictions from elsewhere may, so those leave the doubt open.
-        if table.roles.clock and not (settings.horizon or settings.cutoff or settings.predictions):
+        # These models build no lags. Predictions from elsewhere may, so they leave the doubt open.
+        unstated = not (settings.horizon or settings.cutoff or settings.predictions)
+        if table.roles.clock and unstated and not _may_hold_lags(table):
             settings = settings.changed(horizon="split")
         prepared = prepare(table, settings)
         choose_metrics(prepared.problem, [])  # refuses a metric of another task
         yield prepared
+
+
+def _may_hold_lags(table: Table) -> bool:
+    """Whether a feature is named like a lag, or as it stands is nearer the target than its mean."""
+    roles = table.roles
+    names = [name for name in roles.learnable if name not in (*roles.time, *roles.series)]
+    if any(_LAG_NAME.search(name) for name in names):
+        return True
+
+    numeric = {n for n in roles.columns if table.source.kind(n) in ("integer", "number", "flag")}
+
+    def nearer(chunk: Chunk) -> int:
+        count = 0
+        for target, name in product(
+            numeric.intersection(roles.targets), numeric.intersection(names)
+        ):
+            y, x = chunk.numbers(target), chunk.numbers(name)
+            if (both := np.isfinite(y + x)).any():
+                count += np.square(x - y)[both].mean() < y[both].var()
+        return count
+
+    return bool(table.engine.run(scan(nearer)))
 
 
 @contextmanager

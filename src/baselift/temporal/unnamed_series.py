@@ -9,7 +9,7 @@ from itertools import combinations
 import numpy as np
 import polars as pl
 
-from baselift.arrays import Array, pick, scramble
+from baselift.arrays import Array, pick, run_starts, scramble
 from baselift.data.chunks import Chunk
 from baselift.data.keys import Key
 from baselift.data.roles import Roles
@@ -21,13 +21,14 @@ from baselift.engines.base import Engine
 from baselift.engines.plan import scan
 from baselift.settings import REGRESSION
 from baselift.temporal.calendar import Calendar
+from baselift.temporal.persistence import followed_key
 from baselift.temporal.timeline import Timeline, find_timeline
 
 _DUPLICATES = 0.01
 _SAMPLE_ROWS = 5_000
 _MOST_COMBINED = (1000, 40, 12)  # columns tried alone, in pairs and in threes
 _MOST_CHECKED = 3
-_FILL = 0.25  # of series times stamps
+_FILL = 0.25  # of series times stamps, or of one series' steps
 _OWN_FILL, _OWN_ROWS = 0.5, 8  # or, for series that begin and end apart, of their own spans
 
 
@@ -54,9 +55,13 @@ def all_train(chunk: Chunk) -> Assignment:
 def find_panel(
     engine: Engine, roles: Roles, calendar: Calendar, splitter: Splitter, columns: Sequence[str]
 ) -> Panel | None:
-    """The keys with the fewest levels that give a row for each series and most of its stamps."""
-    if not columns or engine.height <= (1 + _DUPLICATES) * len(calendar.stamps):
+    """The keys with the fewest levels that give a row for each series and most of its stamps.
+
+    In an untidy table none may; then it is the key within which the target follows its own past.
+    """
+    if not columns or keeps_a_step(calendar, 1 + _DUPLICATES):
         return None
+    target = roles.targets[0]
     wanted = _sampled_stamps(calendar.rows_per_stamp)
 
     def piece(chunk: Chunk) -> list[tuple[Array, pl.DataFrame, Array]]:
@@ -65,15 +70,28 @@ def find_panel(
         if roles.cutoff:  # a backtest repeats its rows, once for each origin
             chosen &= splitter(chunk).mask(TRAIN)
         rows = np.flatnonzero(chosen)
-        return [(chunk.positions(rows), chunk.frame(columns, rows), stamps[rows].astype(np.int64))]
+        frame = chunk.frame([*columns, target], rows)
+        return [(chunk.positions(rows), frame, stamps[rows].astype(np.int64))]
 
     frame, stamps = in_table_order(engine.run(scan(piece)))
-    options = sorted(_distinguishing(frame, stamps), key=lambda option: option[0])
+    keys = frame.select(frame[name] for name in columns)
+    options = sorted(_distinguishing(keys, stamps), key=lambda option: option[0])
     for _, series in options[:_MOST_CHECKED]:
         timeline = timeline_of(engine, roles, calendar, splitter, series)
         if count := _count_if_filled(timeline, engine.height):
             return Panel(series, count, timeline)
-    return None
+    if not (followed := followed_key(keys, stamps, frame[target])):
+        return None
+    timeline = timeline_of(engine, roles, calendar, splitter, followed)
+    return Panel(followed, len(_whole_spans(timeline)[0]), timeline)
+
+
+def keeps_a_step(calendar: Calendar, rows_a_stamp: float) -> bool:
+    """Whether the rows are one series."""
+    stamps, ticks = len(calendar.stamps), calendar.ticks
+    single = calendar.rows_per_stamp.sum() <= rows_a_stamp * stamps
+    apart = len(run_starts(ticks)) >= 0.98 * stamps  # a clock change repeats a few
+    return bool(single and apart and stamps >= _FILL * (ticks.max() + 1))
 
 
 def _sampled_stamps(rows_per_stamp: Array) -> Array:
@@ -120,10 +138,15 @@ def _distinct(hashes: Array) -> int:
     return pl.Series(hashes).n_unique()
 
 
+def _whole_spans(timeline: Timeline) -> Array:
+    whole = (
+        timeline.spans[TRAIN].merge(timeline.spans[HELD_OUT[0]]).merge(timeline.spans[HELD_OUT[1]])
+    )
+    return whole.values[:, whole.values[0] >= 0]
+
+
 def _count_if_filled(timeline: Timeline, rows: int) -> int | None:
-    train = timeline.spans[TRAIN]
-    whole = train.merge(timeline.spans[HELD_OUT[0]]).merge(timeline.spans[HELD_OUT[1]])
-    last, first = whole.values[:, whole.values[0] >= 0]
+    train, (last, first) = timeline.spans[TRAIN], _whole_spans(timeline)
     count, own_stamps = len(last), float((last + first + 1).sum())
     filled = rows >= _FILL * count * len(timeline.calendar.stamps)
     filled_apart = rows >= _OWN_FILL * own_stamps and rows >= _OWN_ROWS * count

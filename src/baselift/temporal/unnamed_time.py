@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from functools import partial
 
 import numpy as np
 import polars as pl
 
-from baselift.arrays import Array, run_starts, tally
-from baselift.data.chunks import Chunk, PolarsChunk, as_floats
+from baselift.arrays import Array, tally
+from baselift.data.chunks import Chunk, PolarsChunk
 from baselift.data.keys import Key
 from baselift.data.roles import Roles
 from baselift.data.sampling import in_table_order
@@ -27,9 +26,10 @@ from baselift.notices import (
 )
 from baselift.settings import Settings
 from baselift.temporal.calendar import Calendar, find_calendar
+from baselift.temporal.persistence import followed_key
 from baselift.temporal.stamps import DAY, SECOND, Clock, Notation, part_of_a_date, time_key
 from baselift.temporal.steps import HOUR, MINUTE
-from baselift.temporal.unnamed_series import all_train, find_panel, timeline_of
+from baselift.temporal.unnamed_series import all_train, find_panel, keeps_a_step, timeline_of
 
 _SAMPLE_ROWS = 10_000
 _MOST_EXAMINED = 4
@@ -69,6 +69,15 @@ class _Glimpse:
         return len(ends) > 2 and ends == sorted(ends) and ends[0] < ends[2] and ends[1] < ends[-1]
 
     @property
+    def mostly_later(self) -> bool:
+        """Nearly all rows of some held-out split come after nearly all training rows."""
+        codes, splits = self.key.codes[self.known], self.splits[self.known]
+        if not (splits == 0).any():
+            return False
+        later = codes > np.quantile(codes[splits == 0], 0.9, method="lower")
+        return any(later[splits == at].mean() >= 0.9 for at in np.unique(splits[splits > 0]))
+
+    @property
     def starts_in_train(self) -> bool:
         """As it must, if the splits follow each other within each series."""
         held_out, codes = self.splits > 0, self.key.codes
@@ -88,14 +97,17 @@ def infer_time(engine: Engine, roles: Roles, settings: Settings, leads: Leads) -
     ):
         return Inference(roles, [])
 
-    sample, splits = _sample(engine, roles, leads, splitter or all_train)
-    passed_over: list[Notice] = []
-    glimpses = []
+    sample, splits = _sample(
+        engine, [n for time in leads.times for n in time], splitter or all_train
+    )
+    passed_over: list[TimePassedOver] = []
+    glimpses, doubtful = [], []
     for columns in leads.times:
         if found := _readings(sample, Clock(columns, settings.date_order), splits):
             glimpses += found
         else:
-            passed_over += _unreadable(sample, columns, splits, roles)
+            passed_over.append(notice := TimePassedOver(columns, "unreadable"))
+            doubtful += [(glimpse, notice) for glimpse in _tidied(sample, columns, splits)]
     glimpses.sort(key=lambda glimpse: -glimpse.stamps)  # the finest first
     any_order = splitter is None or roles.cutoff is not None
     hopeful = [g for g in glimpses if any_order or g.in_order or g.starts_in_train]
@@ -104,23 +116,24 @@ def infer_time(engine: Engine, roles: Roles, settings: Settings, leads: Leads) -
     for glimpse in hopeful[:_MOST_EXAMINED]:
         found_here = _examine(engine, roles, settings, leads, glimpse, splitter)
         if isinstance(found_here, TimePassedOver):
-            passed_over += [found_here, *_missed_series(sample, glimpse, found_here, roles)]
+            passed_over.append(found_here)
+            doubtful.append((glimpse, found_here))
         elif not found_here.roles.events:
             return found_here
         else:
             as_events = as_events or found_here
     if as_events:
         return as_events
-    passed_over += [
-        TimePassedOver(g.clock.columns, "out_of_order") for g in glimpses if g not in hopeful
-    ]
-    return Inference(roles, _worth_saying(passed_over, leads))
+    for glimpse in (g for g in glimpses if g not in hopeful):
+        passed_over.append(notice := TimePassedOver(glimpse.clock.columns, "out_of_order"))
+        doubtful.append((glimpse, notice))
+    missed = _missed_series(engine, roles, leads, doubtful)
+    return Inference(roles, [*_worth_saying(passed_over, leads), *missed])
 
 
-def _sample(engine: Engine, roles: Roles, leads: Leads, splitter: Splitter) -> tuple[Chunk, Array]:
-    names = list(
-        dict.fromkeys([*(n for columns in leads.times for n in columns), roles.targets[0]])
-    )
+def _sample(engine: Engine, names: list[str], splitter: Splitter) -> tuple[Chunk, Array]:
+    """The same rows, whichever columns are asked for."""
+    names = list(dict.fromkeys(names))
     stride = -(-engine.height // _SAMPLE_ROWS)
 
     def piece(chunk: Chunk) -> list[tuple[Array, pl.DataFrame, Array]]:
@@ -169,7 +182,9 @@ def _examine(
         calendar = engine.run(find_calendar(clock, roles.series))
     except InputError:
         return TimePassedOver(clock.columns, "unreadable")
-    groups = tuple(name for name in roles.groups if roles.named_groups or name not in clock.columns)
+    # The month or the hour of a date comes round again, so it stays a key.
+    once = [n for n in clock.columns if len(clock.columns) == 1 or part_of_a_date(n) == "date"]
+    groups = tuple(name for name in roles.groups if roles.named_groups or name not in once)
     roles = replace(roles, clock=clock, groups=groups, inferred=clock.columns)
     if clock.resolution > 1:
         leads = replace(leads, series=[])
@@ -182,7 +197,9 @@ def _examine(
             )
         if not in_order:
             return TimePassedOver(clock.columns, "out_of_order")
-    events = bool(roles.query) or not (forecasting or found.roles.series or _keeps_a_step(calendar))
+    events = bool(roles.query) or not (
+        forecasting or found.roles.series or keeps_a_step(calendar, _ROWS_A_STAMP)
+    )
     too_short = len(calendar.stamps) < (3 if found.roles.series else _LEAST_STAMPS)
     if splitter is None and (events or too_short) and not forecasting:
         return TimePassedOver(clock.columns, "no_series")
@@ -204,13 +221,6 @@ def _with_series(
     return Inference(roles, [SeriesInferred(panel.columns, panel.count)]), panel.timeline.in_order
 
 
-def _keeps_a_step(calendar: Calendar) -> bool:
-    stamps, ticks = len(calendar.stamps), calendar.ticks
-    single = calendar.rows_per_stamp.sum() <= _ROWS_A_STAMP * stamps
-    apart = len(run_starts(ticks)) >= 0.98 * stamps  # a clock change repeats a few
-    return bool(single and apart and stamps >= _FILL * (ticks.max() + 1))
-
-
 def _resolution(glimpse: _Glimpse, rows: int) -> int:
     """Events that each have a moment of their own are taken by the minute, hour or day."""
     if rows <= 2 * _MOST_EVENT_STAMPS or glimpse.stamps < 0.95 * len(glimpse.splits):
@@ -225,41 +235,36 @@ def _resolution(glimpse: _Glimpse, rows: int) -> int:
     return next((size for size in sizes if span <= size * _MOST_EVENT_STAMPS), sizes[-1])
 
 
-def _unreadable(
-    sample: Chunk, columns: tuple[str, ...], splits: Array, roles: Roles
-) -> list[Notice]:
+def _tidied(sample: Chunk, columns: tuple[str, ...], splits: Array) -> list[_Glimpse]:
     """Text that is mostly dates may still show a series, once its stray words are set aside."""
-    notice = TimePassedOver(columns, "unreadable")
     if len(columns) > 1 or (column := sample.column(columns[0])).dtype != pl.String:
-        return [notice]
+        return []
     tidy = PolarsChunk(column.set(~column.str.contains(r"\d"), None).to_frame())
-    glimpses = _readings(tidy, Clock(columns), splits)[:1]
-    return [notice, *(n for g in glimpses for n in _missed_series(sample, g, notice, roles))]
+    return _readings(tidy, Clock(columns), splits)[:1]
 
 
 def _missed_series(
-    sample: Chunk, glimpse: _Glimpse, why: TimePassedOver, roles: Roles
+    engine: Engine, roles: Roles, leads: Leads, doubtful: list[tuple[_Glimpse, TimePassedOver]]
 ) -> list[Notice]:
-    """A few bad stamps must not hide that the last value would be a strong rival."""
-    target, known = sample.column(roles.targets[0]), glimpse.known
-    if why.cause not in ("missing", "unreadable") or not glimpse.in_order or known.mean() < 0.9:
-        return []
-    y = as_floats(target) if target.dtype.is_numeric() else Key.of(target).codes.astype(float)
-    known &= np.isfinite(y)
-    sums = partial(tally, glimpse.key.codes[known], glimpse.key.size)
-    counts = sums()
-    means = sums(y[known])[counts > 0] / counts[counts > 0]
-    persistent = len(means) >= _LEAST_STAMPS and np.square(np.diff(means)).mean() < means.var()
-    return [SeriesWithoutTime(why.columns, tier="trivial")] if persistent else []
+    """A few bad stamps or stray rows must not hide that the last value would be a strong rival."""
+    for glimpse, why in doubtful:
+        if glimpse.known.mean() < 0.9 or not glimpse.mostly_later:
+            continue
+        keys = [name for name in (*roles.series, *leads.series) if name not in why.columns]
+        sample, rows = _sample(engine, [*keys, roles.targets[0]], all_train)[0], glimpse.known
+        frame = sample.frame([*keys, roles.targets[0]], np.flatnonzero(rows))
+        stamps, target = glimpse.key.codes[rows], frame.drop_in_place(roles.targets[0])
+        if followed_key(frame, stamps, target) is not None:
+            return [SeriesWithoutTime(why.columns, why.cause == "out_of_order", tier="trivial")]
+    return []
 
 
-def _worth_saying(notices: list[Notice], leads: Leads) -> list[Notice]:
+def _worth_saying(notices: list[TimePassedOver], leads: Leads) -> list[TimePassedOver]:
     """Each column once; and of numbers, only those that are called nothing but a unit of time."""
-    said: dict[tuple[str, tuple[str, ...]], Notice] = {}
+    said: dict[str, TimePassedOver] = {}
     for notice in notices:
-        assert isinstance(notice, TimePassedOver | SeriesWithoutTime)
         (name, *more) = notice.columns
         plain = name in leads.dated or part_of_a_date(name) != "date" or name in ("t", "period")
-        if isinstance(notice, SeriesWithoutTime) or (plain and not more):
-            said.setdefault((notice.code, notice.columns), notice)
+        if plain and not more:
+            said.setdefault(name, notice)
     return list(said.values())

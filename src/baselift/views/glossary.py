@@ -43,6 +43,8 @@ _TRIVIAL = {
     r"seasonal_mean_p(\d+)": "Averages the past values at the same point of a {}-step cycle.",
     r"seasonal_quantile_p(\d+)": "Predicts the quantiles of the same point of a {}-step cycle.",
     "seasonal_naive_.+": "Repeats the last known value at the same point of the season.",
+    "seasonal_median_.+": "Predicts the training median at the same point of the season.",
+    "seasonal_best_.+": "Predicts the quantile that the metric likes, by point of the season.",
     "seasonal_mean_.+": "Averages the past values at the same point of the season.",
     "seasonal_quantile_.+": "Predicts the training quantiles of the same point of the season.",
     r"rolling_mean_w(\d+)": "Averages the last {} known values.",
