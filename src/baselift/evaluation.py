@@ -5,14 +5,15 @@ from __future__ import annotations
 import time
 from collections import Counter
 from dataclasses import replace
-
-import numpy as np
+from typing import Any
 
 from baselift.baselines.catalogue import trivial_baselines
-from baselift.baselines.given import given
+from baselift.baselines.given import given, named_columns
 from baselift.baselines.learned import own_baseline, simple_models
 from baselift.baselines.rules import fit_rule
+from baselift.baselines.several_models import are_several_models
 from baselift.data.rows import Rows, on_rows
+from baselift.data.sources import require_column
 from baselift.engines.plan import Plan, scan, together
 from baselift.errors import InputError
 from baselift.failures import Failure, attempt
@@ -23,6 +24,7 @@ from baselift.inference.leaks import check_leaks
 from baselift.inference.scoreboard import score_all
 from baselift.inference.verdict import decide, pick_leaders, structures_for
 from baselift.metrics.budget import within_budget
+from baselift.metrics.left_out import outputs_left_out
 from baselift.metrics.metric import Metric
 from baselift.metrics.registry import choose_metrics
 from baselift.preparation import Prepared
@@ -31,12 +33,13 @@ from baselift.report.assembly import Failed, assemble
 from baselift.report.figures import gather_figures
 from baselift.report.record import TIERS, Tier
 from baselift.report.report import Report
+from baselift.settings import UNNAMED_MODEL
 
 
 def evaluate_prepared(prepared: Prepared, started: float) -> Report:
     problem, journal, run = prepared.problem, prepared.journal, prepared.run
-    models, label_only = run("checking predictions", _outside_models(prepared))
-    metrics, note = choose_metrics(problem, label_only)
+    models = run("checking predictions", _outside_models(prepared))
+    metrics, note = choose_metrics(problem, models)
     journal.notes += [note] if note else []
     floor = run("fitting baselines", trivial_baselines(problem, metrics[0], models, journal))
     rivals, failed = _rivals(prepared, metrics[0])
@@ -60,6 +63,8 @@ def evaluate_prepared(prepared: Prepared, started: float) -> Report:
     findings = pick_leaders(problem, board, journal)
     verdict = decide(problem, board, floor, findings, structures, perfect, journal)
     run("comparing", together([verdict, gather_figures(problem, board, findings, journal)]))
+    if left_out := outputs_left_out(problem, board) | journal.extras.get("left_out", {}):
+        journal.extras["left_out"] = left_out
     if journal.extras["tie"]:  # a plot of one of two equals would mislead
         del journal.extras["overlay"]
     raise_alarms(problem, board, findings, perfect, journal)
@@ -70,26 +75,21 @@ def evaluate_prepared(prepared: Prepared, started: float) -> Report:
     return replace(report, elapsed_s=time.perf_counter() - started)
 
 
-def _outside_models(prepared: Prepared) -> Plan[tuple[list[Candidate], list[str]]]:
-    """The models and `previous`, checked, and the names of those that give only labels."""
+def _outside_models(prepared: Prepared) -> Plan[list[Candidate]]:
+    """The models and `previous`, checked."""
     problem, source = prepared.problem, prepared.table.source
-    settings = problem.settings
-    plans = [
-        given(problem, source, name, spec, "model") for name, spec in settings.predictions.items()
-    ]
-    if settings.previous is not None:
-        plans.append(given(problem, source, "previous", settings.previous, "previous"))
-    models: list[Candidate] = yield from together(plans)
-    if not models or not (problem.task.classifies or problem.resident):
-        return models, []
-
-    def soft(rows: Rows) -> tuple[int, ...]:
-        return tuple(int(not all(f.hard for f in model.predict(rows))) for model in models)
-
-    counts = np.zeros(len(models))
-    for split in problem.facts.held_out:  # one at a time: an estimator need not be thread-safe
-        counts += yield from scan(on_rows(split, soft))
-    return models, [model.name for model, count in zip(models, counts) if not count]
+    specs: list[tuple[str, Any, Tier]] = []
+    for name, spec in problem.settings.predictions.items():
+        columns = named_columns(spec, source) if name == UNNAMED_MODEL else []
+        columns = [require_column(column, source.names, "prediction") for column in columns]
+        if (yield from are_several_models(problem, columns)):
+            specs += [(column, column, "model") for column in columns]
+        else:
+            specs.append((name, spec, "model"))
+    if problem.settings.previous is not None:
+        specs.append(("previous", problem.settings.previous, "previous"))
+    _check_names([name for name, _, _ in specs])
+    return (yield from together(given(problem, source, *spec) for spec in specs))
 
 
 def _rivals(prepared: Prepared, headline: Metric) -> tuple[list[Candidate], dict[str, Failed]]:

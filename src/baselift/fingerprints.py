@@ -15,12 +15,13 @@ import polars as pl
 
 from baselift import __version__
 from baselift.arrays import pick, tally
-from baselift.baselines.interpret import as_raw, is_estimator
+from baselift.baselines.interpret import as_raw
 from baselift.data.chunks import Chunk, as_floats, is_pandas, kind_of
 from baselift.data.files.options import FileOptions
 from baselift.data.keys import Key
 from baselift.engines.plan import scan, together
 from baselift.failures import Failure, attempt
+from baselift.models.anatomy import is_estimator
 from baselift.preparation import Table
 from baselift.settings import Settings
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
@@ -71,6 +71,12 @@ class Candidate:
     grouped_by: tuple[str, ...] = ()
     in_time: bool = False
     period: int | None = None
+    # Of a classifier. The values of raw scores mean nothing but their order.
+    gives: Literal["probabilities", "labels", "scores", "scores and labels"] = "probabilities"
+
+    @property
+    def raw_scores(self) -> bool:
+        return self.gives in ("scores", "scores and labels")
 
 
 def constant(name: str, prediction: Prediction, *notes: str) -> Candidate:

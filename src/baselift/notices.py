@@ -108,6 +108,16 @@ class OwnOutputNoKey(Notice):
 
 
 @dataclass(frozen=True)
+class ClassesNumbered(Notice):
+    code = "CLASSES_NUMBERED"
+    label: str | int | float | bool
+
+    @property
+    def message(self) -> str:
+        return f"{self.model} does not name its classes; its class 1 is read as {self.label!r}."
+
+
+@dataclass(frozen=True)
 class CopiesAreOneUnit(Notice):
     code = "COPIES_ARE_ONE_UNIT"
     split: str

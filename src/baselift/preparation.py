@@ -9,8 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
-from baselift.baselines.given import estimator_inputs, named_columns, suggested_task
-from baselift.baselines.interpret import is_estimator
+from baselift.baselines.given import named_columns, suggested_task
 from baselift.baselines.learners import booster_library
 from baselift.baselines.rules import rule_columns
 from baselift.data.facts import gather_facts
@@ -26,6 +25,8 @@ from baselift.engines.plan import Plan, ready, together
 from baselift.errors import InputError
 from baselift.metrics.recognition import rewarded_by_headline
 from baselift.metrics.registry import payoff_in, task_hint
+from baselift.models.anatomy import is_estimator
+from baselift.models.feeding import inputs_of
 from baselift.notices import FileRemark, Notice
 from baselift.problem import Journal, Problem
 from baselift.progress import progress
@@ -119,7 +120,7 @@ def _uses(roles: Roles, settings: Settings, with_features: bool) -> dict[str, Us
     for name, spec in outside_predictions(settings).items():
         if is_estimator(spec):
             uses |= dict.fromkeys(
-                estimator_inputs(spec, roles, f"The prediction {name!r}"), "feature"
+                inputs_of(spec, roles, f"The prediction {name!r}").columns, "feature"
             )
     if settings.baselines or any(map(callable, settings.rules.values())):
         uses |= dict.fromkeys(roles.inputs, "feature")
@@ -146,7 +147,9 @@ def prepare(table: Table, settings: Settings) -> Prepared:
     hint = task_hint(settings)
     if settings.task is None and hint is None:
         specs = outside_predictions(settings).values()
-        hints = [suggested_task(spec, table.source, len(roles.targets)) for spec in specs]
+        hints = engine.run(
+            together(suggested_task(s, table.source, len(roles.targets)) for s in specs)
+        )
         hint = next((found for found in ("classes", "numbers") if found in hints), None)
     with progress("surveying"):
         calendar_plan: Plan[Calendar | None] = ready(table.calendar)

@@ -23,6 +23,8 @@ TASKS: tuple[str, ...] = get_args(TaskName)
 REGRESSION, QUANTILE, BINARY, MULTICLASS, MULTILABEL, RANKING = TASKS
 CLASSIFICATION = (BINARY, MULTICLASS, MULTILABEL)
 
+UNNAMED_MODEL = "model"
+
 SimpleName = Literal["best_single_feature", "linear", "knn", "lgb", "xgb", "cb"]
 RivalTier = Literal["trivial", "rule", "simple", "previous"]
 
@@ -43,7 +45,7 @@ def _named_models(value: Any) -> Any:
     if value is None:
         return {}
     by_split = isinstance(value, dict) and value and set(value) <= {"val", "test"}
-    return value if isinstance(value, dict) and not by_split else {"model": value}
+    return value if isinstance(value, dict) and not by_split else {UNNAMED_MODEL: value}
 
 
 def _simple_models(value: Any) -> Any:

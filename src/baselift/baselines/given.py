@@ -2,37 +2,33 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-import polars as pl
 
 from baselift.arrays import Array
-from baselift.baselines.interpret import Raw, as_raw, estimator_output, interpret, is_estimator
+from baselift.baselines.interpret import Raw, Reading, as_raw, interpret, settle
+from baselift.baselines.several_models import beyond_chances
 from baselift.data.chunks import is_pandas, kind_of
-from baselift.data.roles import Roles
 from baselift.data.rows import Rows
 from baselift.data.sources import Source, Stacked, find_column, require_column
 from baselift.data.splits import HELD_OUT
-from baselift.data.task import Task, spelling
 from baselift.engines.plan import Plan, each, scan
 from baselift.errors import InputError, listed
 from baselift.failures import Failure, attempt
 from baselift.forecast import Candidate, Prediction
+from baselift.metrics.registry import resolve
+from baselift.models.anatomy import is_estimator, methods_of, model_and_columns
+from baselift.models.answers import asker_for, oriented
+from baselift.models.feeding import settled_feed
+from baselift.notices import ClassesNumbered, Notice
 from baselift.problem import Problem
 from baselift.report.record import Tier
 from baselift.settings import BINARY
 
-# As scikit-learn, CatBoost, LightGBM and its booster, and XGBoost's booster call them.
-_FEATURE_NAMES = (
-    "feature_names_in_",
-    "feature_names_",
-    "feature_name_",
-    "feature_name",
-    "feature_names",
-)
+Answer = Callable[[Rows], Raw]
 
 
 def named_columns(spec: Any, source: Source) -> list[str]:
@@ -46,48 +42,21 @@ def named_columns(spec: Any, source: Source) -> list[str]:
     return list(spec) if known or (distinct and len(spec) <= 20) else []
 
 
-def estimator_inputs(estimator: Any, roles: Roles, name: str) -> list[str]:
-    """The columns that it was fitted on, or else all that have no role."""
-    for attribute in _FEATURE_NAMES:
-        names = getattr(estimator, attribute, None)
-        names = names() if callable(names) else names
-        known = [] if names is None else [str(column) for column in names]
-        made_up = known[:1] in (["Column_0"], ["0"]) and known[0] not in roles.columns
-        if known and not made_up:
-            # LightGBM replaces the spaces in a name.
-            spellings = {column.replace(" ", "_"): column for column in roles.columns}
-            columns = [
-                require_column(
-                    spellings.get(c, c) if c not in roles.columns else c,
-                    roles.columns,
-                    f"{name} feature",
-                )
-                for c in known
-            ]
-            if leaked := set(columns) & set(roles.targets):
-                raise InputError(
-                    f"{name} reads the target {listed(leaked)}. Refit it without that."
-                )
-            return columns
-    taken = {*roles.structural, *roles.excluded} - set(roles.inferred)
-    return [column for column in roles.columns if column not in taken]
-
-
-def suggested_task(spec: Any, source: Source, outputs: int) -> str | None:
+def suggested_task(spec: Any, source: Source, outputs: int) -> Plan[str | None]:
     """Whether a prediction looks like one of "numbers" or of "classes"."""
     if is_estimator(spec):
-        objective = str(getattr(spec, "params", ""))  # of a LightGBM booster
-        return (
-            "classes"
-            if np.size(getattr(spec, "classes_", ())) > 1 or "multiclass" in objective
-            else "numbers"
-        )
+        classes = attempt(lambda: methods_of(model_and_columns(spec)[0]).classes)
+        return "numbers" if classes is None or isinstance(classes, Failure) else "classes"
     if isinstance(spec, Mapping):
-        return next((suggested_task(values, source, outputs) for values in spec.values()), None)
-    if columns := named_columns(spec, source):
-        kinds = [source.kind(require_column(name, source.names, "prediction")) for name in columns]
+        return (yield from suggested_task([*spec.values()][0], source, outputs)) if spec else None
+    if columns := [
+        require_column(n, source.names, "prediction") for n in named_columns(spec, source)
+    ]:
+        kinds = [source.kind(name) for name in columns]
+        if len(columns) > 1 and outputs == 1 and (yield from beyond_chances(columns)):
+            return "numbers" if "number" in kinds else None
     else:
-        kinds = [kind_of(column.dtype) for column in as_raw(spec, "A prediction").columns]
+        kinds = [kind_of(column.dtype) for column in as_raw(spec, "A prediction", outputs).columns]
     if len(kinds) > 1:
         return "classes" if outputs == 1 else None
     return "numbers" if kinds == ["number"] else None
@@ -106,74 +75,81 @@ class _Aligned:
             if len(index) == len(self.positions):
                 return self.raw
             index = np.searchsorted(self.positions, index)
-        return Raw([column.gather(index) for column in self.raw.columns], self.raw.names)
+        return replace(self.raw, columns=[column.gather(index) for column in self.raw.columns])
 
 
 def given(problem: Problem, source: Source, name: str, spec: Any, tier: Tier) -> Plan[Candidate]:
-    what = f"The prediction {name!r}"
+    what, notices = f"The prediction {name!r}", []
     columns = [require_column(c, source.names, "prediction") for c in named_columns(spec, source)]
     if leaked := set(columns) & set(problem.roles.targets):
         raise InputError(f"{what} names the target {listed(leaked)}. Name the model's own column.")
-    inputs = estimator_inputs(spec, problem.roles, what) if is_estimator(spec) else []
-    arrays = (
-        {} if columns or is_estimator(spec) else (yield from _aligned(problem, source, what, spec))
-    )
+    answer: Answer
+    if is_estimator(spec):
+        answer, notices = yield from _fitted(problem, source, what, name, spec)
+    elif columns:
+        answer = lambda rows: Raw([rows.frame([c]).to_series() for c in columns], columns)  # noqa: E731
+    else:
+        arrays = yield from _aligned(problem, source, what, spec)
+        answer = lambda rows: arrays[rows.split].take(rows)  # noqa: E731
+    candidate = yield from as_candidate(problem, what, name, tier, answer)
+    if isinstance(candidate, Failure):
+        raise InputError(f"{what} cannot be read: {candidate.reason}. Give numbers or labels.")
+    return replace(candidate, notices=tuple(notices))
 
-    names = _classes_named(problem, columns)
-    by_order = is_estimator(spec) and _judged_by_order(problem, spec)
 
-    notes = (
-        "its margins stand in for probabilities, so only their order means anything",
-    ) * by_order
+def as_candidate(
+    problem: Problem, what: str, name: str, tier: Tier, answer: Answer
+) -> Plan[Candidate | Failure]:
+    """The user's own answers, read in one way in every partition."""
+    metric = problem.settings.metric
+    ranks = metric is not None and not problem.payoff and resolve(metric, problem).only_ranks
 
-    def read(rows: Rows) -> Prediction:
-        if columns:
-            return interpret(problem, rows, what, Raw(rows.frame(columns).get_columns(), names))
-        if arrays:
-            return interpret(problem, rows, what, arrays[rows.split].take(rows))
-        raw = attempt(
-            _order_of if by_order else estimator_output, spec, rows.native(inputs), problem.task
-        )
+    def raw(rows: Rows) -> Raw:
+        return rows.once((tier, name, "raw"), lambda: answer(rows))
+
+    found = yield from settle(problem, what, raw, ranks)
+    if isinstance(found, Failure):
+        return found
+    reading: Reading = found
+
+    def predict(rows: Rows) -> Prediction:
+        return rows.once((tier, name), lambda: interpret(problem, rows, what, raw(rows), reading))
+
+    if not problem.task.classifies:
+        return Candidate(name, predict, tier, built_in=False)
+    if not reading.scores:
+        gives: Any = "probabilities" if reading.soft else "labels"
+        return Candidate(name, predict, tier, built_in=False, gives=gives)
+    gives = "scores and labels" if reading.decided or not problem.task.two_class else "scores"
+    note = f"gives {gives} but no probabilities, so metrics that need more are left empty"
+    return Candidate(name, predict, tier, (note,), built_in=False, gives=gives)
+
+
+def _fitted(
+    problem: Problem, source: Source, what: str, name: str, spec: Any
+) -> Plan[tuple[Answer, list[Notice]]]:
+    model = model_and_columns(spec)[0]
+    first = asker_for(problem, what, model)
+    feed = yield from settled_feed(problem, source, what, spec, first)
+    ask = yield from oriented(problem, what, model, first, feed)
+
+    def answer(rows: Rows) -> Raw:
+        raw = attempt(lambda: ask(feed(rows.native(feed.columns))))
         if isinstance(raw, Failure):
             raise InputError(
-                f"{what} failed on the columns {listed(inputs)}: {raw.reason}. "
+                f"{what} failed on the columns {listed(feed.columns)}: {raw.reason}. "
                 "Pass its predictions instead, or a pipeline that takes these columns."
             )
-        return interpret(problem, rows, what, raw)
+        return raw
 
-    def remembered(rows: Rows) -> Prediction:
-        return rows.once((tier, name), lambda: read(rows))
-
-    return Candidate(name, remembered, tier, notes, built_in=False)
-
-
-def _classes_named(problem: Problem, columns: list[str]) -> list[Any] | None:
-    """The class of each column, if they are called low and high, or p_low and p_high."""
-    labels = problem.task.column_order
-    if len(columns) < 2 or problem.settings.classes or len(problem.task.outputs) > 1:
-        return None
-    known = {spelling(label).casefold(): label for label in labels}
-    for length in range(len(columns[0])):
-        endings = [column[length:].casefold() for column in columns]
-        if sorted(endings) == sorted(known) and len({column[:length] for column in columns}) == 1:
-            return [known[ending] for ending in endings]
-    return None
-
-
-def _judged_by_order(problem: Problem, estimator: Any) -> bool:
-    """Whether a classifier without probabilities can give what the headline needs: an order."""
-    ordering = str(problem.settings.metric).casefold() in ("auc", "average_precision")
-    margins = hasattr(estimator, "decision_function") and not hasattr(estimator, "predict_proba")
-    return ordering and margins and problem.task.kind == BINARY
-
-
-def _order_of(estimator: Any, features: Any, task: Task) -> Raw:
-    high = 0.5 + np.arctan(estimator.decision_function(features)) / np.pi
-    return Raw([pl.Series(1 - high), pl.Series(high)], estimator.classes_.tolist(), by_class=True)
+    if not (ask.numbered and problem.task.kind == BINARY):
+        return answer, []
+    label = problem.task.classes[0][[*ask.codes[0].values()][-1]]
+    return answer, [ClassesNumbered(label, model=name)]
 
 
 def _aligned(problem: Problem, source: Source, what: str, spec: Any) -> Plan[dict[str, _Aligned]]:
-    facts = problem.facts
+    facts, outputs = problem.facts, len(problem.task.outputs)
     total, present = sum(facts.given.values()), [s for s in HELD_OUT if facts.given[s]]
     if isinstance(spec, Mapping):
         if strange := set(spec) - set(present):
@@ -186,7 +162,7 @@ def _aligned(problem: Problem, source: Source, what: str, spec: Any) -> Plan[dic
                 f"{what} is missing for {listed(lacking)}. Give it for each held-out split."
             )
     else:
-        raw = as_raw(spec, what)
+        raw = as_raw(spec, what, outputs)
         if raw.height == total:
             _check_index(what, spec, source.index)
             return dict.fromkeys(present, _Aligned(raw, None))
@@ -208,7 +184,8 @@ def _aligned(problem: Problem, source: Source, what: str, spec: Any) -> Plan[dic
 
     arrays = {}
     for split, pieces in (yield from each({split: positions(split) for split in spec})).items():
-        raw, places = as_raw(spec[split], what), np.sort(np.concatenate(pieces), kind="stable")
+        raw = as_raw(spec[split], what, outputs)
+        places = np.sort(np.concatenate(pieces), kind="stable")
         if raw.height != len(places):
             raise InputError(
                 f"{what} has {raw.height:,} rows for {split}, which has {len(places):,}. "

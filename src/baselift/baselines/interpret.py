@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -9,43 +10,59 @@ import numpy as np
 import polars as pl
 
 from baselift.arrays import Array
-from baselift.data.chunks import as_floats, is_pandas, kind_of, to_series
-from baselift.data.keys import Key
-from baselift.data.rows import Rows
-from baselift.data.task import Task, spelling
+from baselift.baselines.class_columns import (
+    class_chances,
+    class_scores,
+    classes_of_columns,
+    off_one,
+    with_allowance,
+)
+from baselift.baselines.column_names import follows_names, named_in
+from baselift.baselines.column_values import (
+    as_chances,
+    as_codes,
+    as_numbers,
+    has_fractions,
+    no_chances,
+)
+from baselift.data.chunks import as_floats, is_pandas, to_series
+from baselift.data.rows import Rows, on_rows
+from baselift.engines.plan import Plan, merge, scan
 from baselift.errors import InputError, listed
+from baselift.failures import Failure, attempt
 from baselift.forecast import Forecast, Prediction, hard_labels
 from baselift.problem import Problem
-from baselift.settings import MULTILABEL, QUANTILE, RANKING
-
-_SUM_TOLERANCE = 0.0201  # probabilities saved with two decimals
+from baselift.settings import MULTILABEL, QUANTILE
 
 
 @dataclass(frozen=True)
 class Raw:
     columns: list[pl.Series]
-    names: list[Any] | None = None  # the class or output of each column, if it says
-    by_class: bool = False  # the names are an estimator's own classes
+    names: list[Any] | None = None  # which may say the class or output of each column
+    # If each column is the last of an array with a column for each class: their widths.
+    widths: list[int] | None = None
+    # What only a fitted model says:
+    codes: list[int] | None = None  # the class that each column's numbers speak for
+    margins: bool = False  # its numbers are no probabilities, whatever their range
+    decisions: list[Array] | None = None  # for each output, the class that it chooses
 
     @property
     def height(self) -> int:
         return len(self.columns[0])
 
 
-def is_estimator(value: Any) -> bool:
-    return hasattr(value, "predict") and not is_pandas(value)
-
-
-def as_raw(values: Any, what: str) -> Raw:
+def as_raw(values: Any, what: str, outputs: int = 1) -> Raw:
     if isinstance(values, pl.DataFrame) and values.width:
         return Raw(values.get_columns(), values.columns)
     if is_pandas(values) and values.ndim == 2 and values.shape[1]:
         return Raw([to_series(column, what) for _, column in values.items()], list(values.columns))
     nested = isinstance(values, list | tuple) and len(values) and np.ndim(values[0])
+    if (nested or getattr(values, "ndim", 0) == 3) and (raw := _by_output(values, what, outputs)):
+        return raw
     if nested and len({np.shape(row) for row in values}) > 1:
         raise InputError(f"{what} has rows of different lengths. Give each the same columns.")
     if nested or not (isinstance(values, pl.Series | list | tuple) or is_pandas(values)):
-        values = np.asarray(values)
+        values = values.toarray() if hasattr(values, "toarray") else np.asarray(values)
         if values.ndim not in (1, 2) or 0 in values.shape[1:]:
             raise InputError(
                 f"{what} has the shape {values.shape}. Give a column name, an estimator, "
@@ -56,156 +73,189 @@ def as_raw(values: Any, what: str) -> Raw:
     return Raw([to_series(values, what)])
 
 
-def estimator_output(estimator: Any, features: Any, task: Task) -> Raw:
-    if type(estimator).__name__ == "Booster" and type(estimator).__module__.startswith("xgboost"):
-        return as_raw(estimator.inplace_predict(features), "Its output")
-    grades = getattr(estimator, "classes_", ()) if task.kind == RANKING else ()
-    if grades is not None and len(grades) and hasattr(estimator, "predict_proba"):
-        # The expected relevance orders rows better than the likeliest one does.
-        return as_raw(estimator.predict_proba(features) @ np.asarray(grades, float), "Its output")
-    if not (task.classifies and hasattr(estimator, "predict_proba")):
-        return as_raw(estimator.predict(features), "Its output")
-    chances, classes = estimator.predict_proba(features), getattr(estimator, "classes_", None)
-    if task.kind != MULTILABEL:
-        names = None if classes is None else np.asarray(classes).tolist()
-        return replace(as_raw(chances, "Its output"), names=names, by_class=names is not None)
-    if isinstance(chances, list):  # scikit-learn gives one array for each label
-        positive = [
-            [spelling(label) == spelling(pair[1]) for label in np.asarray(own).tolist()]
-            for own, pair in zip(estimator.classes_, task.classes)
-        ]
-        chances = np.stack([p[:, mask].sum(axis=1) for p, mask in zip(chances, positive)], axis=1)
-    return as_raw(chances, "Its output")
+def _by_output(values: Any, what: str, outputs: int) -> Raw | None:
+    """One array for each target, as scikit-learn gives the probabilities of several labels."""
+    if outputs < 2 or len(values) != outputs:
+        return None
+    shapes = [np.shape(entry) for entry in values]
+    if len({shape[:1] for shape in shapes}) > 1:
+        return None
+    if all(len(shape) == 1 and shape[0] != outputs for shape in shapes):
+        return Raw([to_series(np.asarray(entry), what) for entry in values])
+    if all(shape[1:] in ((1,), (2,)) for shape in shapes):
+        columns = [as_raw(entry, what).columns[-1] for entry in values]
+        return Raw(columns, widths=[shape[1] for shape in shapes])
+    return None
 
 
-def interpret(problem: Problem, rows: Rows, what: str, raw: Raw) -> Prediction:
-    task = problem.task
+@dataclass(frozen=True)
+class Reading:
+    """What a classifier's columns hold. One row can change it, so all partitions share one."""
+
+    numbers: frozenset[int] = frozenset()  # the outputs with a value that is no label
+    fractions: frozenset[int] = frozenset()  # those with one other than 0 and 1
+    beyond: frozenset[int] = frozenset()  # those with one that is no probability, if allowed
+    foreseen: frozenset[int] = frozenset()  # classes that training lacks, but that get a chance
+    decided: bool = False  # labels come with them
+
+    @property
+    def soft(self) -> frozenset[int]:
+        return self.numbers & self.fractions
+
+    @property
+    def scores(self) -> bool:
+        """Whether they are raw scores."""
+        return bool(self.numbers & self.beyond)
+
+    def merge(self, other: Reading) -> Reading:
+        return Reading(*(own | getattr(other, name) for name, own in vars(self).items()))
+
+
+def settle(
+    problem: Problem, what: str, answer: Callable[[Rows], Raw], may_be_scores: bool = False
+) -> Plan[Reading | Failure]:
+    """The reading of all held-out rows."""
+
+    def look(rows: Rows) -> Reading:
+        raw = answer(rows)
+        reading = _reading(problem, rows, what, raw, may_be_scores)
+        return replace(reading, decided=raw.decisions is not None)
+
+    found = Reading()
+    if problem.task.classifies or problem.resident:
+        for split in problem.facts.held_out:  # one at a time: a model need not be thread-safe
+            found = merge(
+                found, (yield from scan(on_rows(split, lambda rows: attempt(look, rows))))
+            )
+    return found
+
+
+def _reading(problem: Problem, rows: Rows, what: str, raw: Raw, may_be_scores: bool) -> Reading:
+    task, only = problem.task, frozenset([0])
     if raw.height != rows.n:
         raise InputError(f"{what} gave {raw.height:,} rows for {rows.n:,}. Give one for each row.")
-    if task.classifies and task.kind != MULTILABEL and (len(raw.columns) > 1 or raw.by_class):
-        return (_class_columns(problem, rows, what, raw),)
-    slots, each = (
-        (task.alphas, "quantile level") if task.kind == QUANTILE else (task.outputs, "target")
-    )
-    if len(raw.columns) != len(slots):
-        raise InputError(
-            f"{what} has {len(raw.columns)} columns. Give {len(slots)}: one for each {each}, "
-            f"in the order {listed(slots)}."
+    if not task.classifies:
+        return Reading()
+    if by_class := _by_class(problem, what, raw):
+        values = {code: as_numbers(rows, what, column) for code, column in by_class.items()}
+        every = list(values.values())
+        scores = raw.margins or (
+            may_be_scores
+            and (any(no_chances(v).any() for v in every) or off_one(every, np.sum(every, 0)).any())
         )
-    columns = [raw.columns[at] for at in _order_by_name(raw, slots) or range(len(slots))]
-    if task.classifies:
-        return tuple(_one_column(task, k, rows, what, column) for k, column in enumerate(columns))
-    numbers = [_numbers(rows, what, column) for column in columns]
-    return (
-        (Forecast(np.stack(numbers)),) if task.kind == QUANTILE else tuple(map(Forecast, numbers))
+        foreseen = [c for c in problem.facts.unseen(0) if c in values and values[c].any()]
+        soft = only if scores or any(map(has_fractions, every)) else frozenset()
+        return Reading(only, soft, only if scores else frozenset(), frozenset(foreseen))
+    columns = _by_slot(problem, what, raw)
+    numbers = {
+        k: as_numbers(rows, what, column)
+        for k, column in enumerate(columns)
+        if raw.margins or raw.widths or as_codes(task, k, rows, what, column) is None
+    }
+    # What looks like labels here is read as numbers if another partition says so.
+    values = {k: as_floats(c) for k, c in enumerate(columns) if c.dtype.is_numeric()} | numbers
+    beyond = (k for k, v in values.items() if may_be_scores and no_chances(v).any())
+    fractions = (k for k, v in values.items() if has_fractions(v))
+    if raw.margins:
+        return Reading(frozenset(numbers), frozenset(numbers), frozenset(numbers))
+    return Reading(frozenset(numbers), frozenset(fractions), frozenset(beyond))
+
+
+def interpret(
+    problem: Problem, rows: Rows, what: str, raw: Raw, reading: Reading | None = None
+) -> Prediction:
+    """Without a settled `reading`, these rows are taken to be all that there are."""
+    task = problem.task
+    if reading is None or raw.height != rows.n:
+        reading = _reading(problem, rows, what, raw, False)
+    if not task.classifies:
+        numbers = [as_numbers(rows, what, column) for column in _by_slot(problem, what, raw)]
+        return tuple(map(Forecast, [np.stack(numbers)] if task.kind == QUANTILE else numbers))
+    if by_class := _by_class(problem, what, raw):
+        forecasts = [_class_columns(problem, rows, what, by_class, reading)]
+    else:
+        forecasts = [
+            _one_column(problem, k, rows, what, column, reading, _speaks_for(problem, k, raw))
+            for k, column in enumerate(_by_slot(problem, what, raw))
+        ]
+    if raw.decisions is None:
+        return tuple(forecasts)
+    return tuple(
+        replace(forecast, index=own) if forecast.hard else replace(forecast, labels=own)
+        for forecast, own in zip(forecasts, raw.decisions)
     )
 
 
-def _order_by_name(raw: Raw, wanted: Any) -> list[int] | None:
-    names, wanted = list(map(spelling, raw.names or [])), list(map(spelling, wanted))
-    counted_off = names == [str(at) for at in range(len(names))]  # pandas' default labels
-    if sorted(names) != sorted(wanted) or (counted_off and not raw.by_class):
+def _by_class(problem: Problem, what: str, raw: Raw) -> dict[int, pl.Series] | None:
+    """The columns by class code, if there is one for each class."""
+    task = problem.task
+    if task.kind == MULTILABEL or (len(raw.columns) == 1 and (task.two_class or not raw.codes)):
         return None
-    return [names.index(name) for name in wanted]
+    codes = raw.codes or classes_of_columns(problem, what, len(raw.columns), raw.names)
+    return dict(zip(codes, raw.columns))
 
 
-def _missing(rows: Rows, what: str, bad: Array) -> InputError:
-    return InputError(
-        f"{what} is missing or infinite in {rows.where(int(bad.argmax()))} ({int(bad.sum()):,} in "
-        f"{rows.split}). Every held-out row needs a value: fill these in, or remove the rows."
-    )
-
-
-def _numbers(rows: Rows, what: str, column: pl.Series) -> Array:
-    if kind_of(column.dtype) not in ("integer", "number", "flag") and column.null_count() < rows.n:
+def _by_slot(problem: Problem, what: str, raw: Raw) -> list[pl.Series]:
+    """The columns in the order of the targets, or of the quantile levels."""
+    task = problem.task
+    slots: tuple[Any, ...] = task.alphas if task.kind == QUANTILE else task.outputs
+    if len(raw.columns) != len(slots) or (2 in (raw.widths or ()) and not task.classifies):
+        each = "quantile level" if task.kind == QUANTILE else "target"
+        several = " For several models, give each a name of its own." * (len(slots) == 1)
         raise InputError(
-            f"{what} must be numbers, but holds {column.drop_nulls()[0]!r}. Convert it."
+            f"{what} has {sum(raw.widths or [len(raw.columns)])} columns. Give {len(slots)}: one "
+            f"for each {each}, in the order {listed(slots)}.{several}"
         )
-    values = as_floats(column)
-    if not (finite := np.isfinite(values)).all():
-        raise _missing(rows, what, ~finite)
-    return values
+    places = named_in(raw.names, slots) if len(slots) > 1 else []
+    if not follows_names(places):
+        return raw.columns
+    return [raw.columns[places.index(slot)] for slot in range(len(slots))]
 
 
-def _chances(rows: Rows, what: str, column: pl.Series) -> Array:
-    values = _numbers(rows, what, column)
-    if values.min() < 0 or values.max() > 1:
-        if (outside := (values < -1e-9) | (values > 1 + 1e-6)).any():
-            row = int(outside.argmax())
-            raise InputError(
-                f"{what} is {values[row]:g} in {rows.where(row)}, but a probability lies from 0 "
-                "to 1. Give probabilities, not scores or percentages, or give class labels."
-            )
-        values = values.clip(0, 1)
-    return values
+def _speaks_for(problem: Problem, output: int, raw: Raw) -> int:
+    """The class of which a lone column's numbers are the probability."""
+    if raw.codes:
+        return raw.codes[output]
+    if not raw.widths:
+        return 1
+    if raw.widths[output] == 1:  # the only class that training has
+        trained = problem.facts.train.class_rows[output]
+        return 1 if trained.all() else int(trained.argmax())
+    negative, positive = problem.task.classes[output]
+    return int(sorted([negative, positive], key=lambda v: (isinstance(v, str), v))[1] == positive)
 
 
-def _one_column(task: Task, output: int, rows: Rows, what: str, column: pl.Series) -> Forecast:
-    """Labels, or the probability of the positive class."""
-    numeric = kind_of(column.dtype) != "text"
-    head = column.head(100)
-    if not (task.two_class and column.dtype.is_float() and head.n_unique() > 3):
-        key = Key.of(column)
-        codes = task.codes(key, output)
-        if (codes == -1).any():
-            raise _missing(rows, what, codes == -1)
-        if codes.min() >= 0:
-            return hard_labels(codes, task.n_classes, task.two_class)
-        if not (task.two_class and numeric):
-            row = int(codes.argmin())
-            raise InputError(
-                f"{what} is {column[row]!r} in {rows.where(row)}, but the classes are "
-                f"{listed(task.classes[output])}. Give these labels, "
-                "or a probability for each class; list in `classes` any that this table lacks."
-            )
-    return _two_class(_chances(rows, what, column))
+def _one_column(
+    problem: Problem,
+    output: int,
+    rows: Rows,
+    what: str,
+    column: pl.Series,
+    reading: Reading,
+    speaks_for: int,
+) -> Forecast:
+    task = problem.task
+    if output not in reading.numbers:
+        codes = as_codes(task, output, rows, what, column)
+        return hard_labels(codes, task.n_classes, task.two_class)
+    if reading.scores:
+        scores = as_numbers(rows, what, column)
+        return Forecast(scores if speaks_for else -scores)
+    chances = as_chances(rows, what, column)
+    chances = chances if speaks_for else 1 - chances
+    if output in reading.soft:
+        return Forecast(chances)
+    return hard_labels(chances.astype(np.int8), 2, True)
 
 
-def _two_class(chances: Array) -> Forecast:
-    if all(np.isin(part, (0, 1)).all() for part in (chances[:100], chances)):
-        return hard_labels(chances.astype(np.int8), 2, True)
-    return Forecast(chances)
-
-
-def _class_columns(problem: Problem, rows: Rows, what: str, raw: Raw) -> Forecast:
-    task, prior = problem.task, problem.facts.prior(0)
-    code_of = {spelling(label): code for code, label in enumerate(task.classes[0])}
-    trained = problem.facts.train.class_rows[0] > 0
-    labels: Any = task.column_order
-    if raw.by_class and all(spelling(name) in code_of for name in raw.names or ()):
-        labels = raw.names
-    elif raw.by_class and raw.names != list(range(len(raw.columns))):
-        raise InputError(
-            f"{what} knows the classes {listed(raw.names or ())}, but the target holds "
-            f"{listed(labels)}. If some are only absent from this table, list all in `classes`."
-        )
-    elif _order_by_name(raw, labels):
-        labels = raw.names
-    elif len(raw.columns) != len(labels):
-        labels = [label for label in labels if trained[code_of[spelling(label)]]]
-    if len(raw.columns) != len(labels):
-        raise InputError(
-            f"{what} has {len(raw.columns)} columns, but there are {task.n_classes} classes. Give "
-            f"one for each, in the order {listed(task.column_order)}, or list yours in `classes`."
-        )
-    chances = np.zeros((task.n_classes, rows.n))
-    codes = [code_of[spelling(label)] for label in labels]
-    for code, column in zip(codes, raw.columns):
-        chances[code] = _chances(rows, what, column)
-    total = chances.sum(axis=0)
-    if (gap := np.abs(total - 1)).max() > _SUM_TOLERANCE:
-        row = int((gap > _SUM_TOLERANCE).argmax())
-        raise InputError(
-            f"{what} adds up to {total[row]:.4g} in {rows.where(row)}, but the probabilities of "
-            "the classes must sum to 1. Normalise each row, or add the missing class's column."
-        )
-    if gap.max() > 1e-6:
-        chances /= total
-    if all(np.isin(part, (0, 1)).all() for part in (chances[:, :100], chances)):
+def _class_columns(
+    problem: Problem, rows: Rows, what: str, columns: dict[int, pl.Series], reading: Reading
+) -> Forecast:
+    task = problem.task
+    if reading.scores:
+        return class_scores(problem, rows, what, columns)
+    chances = class_chances(problem, rows, what, columns)
+    if not reading.soft:
         return hard_labels(chances.argmax(axis=0), task.n_classes, task.two_class)
-    # No model could know a class that training lacks, so it gets the baselines' allowance.
-    unseen = [code for code in problem.facts.unseen(0) if not chances[code].any()]
-    if unseen:
-        chances *= 1 - prior[unseen].sum()
-        chances[unseen] = prior[unseen, None]
+    chances = with_allowance(problem, chances, reading.foreseen)
     return Forecast(chances[1] if task.two_class else chances)

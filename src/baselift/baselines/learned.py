@@ -12,15 +12,19 @@ from baselift import limits
 from baselift.arrays import Array
 from baselift.baselines.constant import clamped_levels
 from baselift.baselines.features import Encoder, Scaler
-from baselift.baselines.interpret import as_raw, estimator_output, interpret
+from baselift.baselines.given import as_candidate
+from baselift.baselines.interpret import Raw, as_raw
 from baselift.baselines.learners import LEARN_QUANTILES, LEARNERS, Lesson
 from baselift.data.rows import Rows
 from baselift.data.sampling import TrainingSample, training_sample
 from baselift.engines.plan import Plan
-from baselift.errors import InputError
+from baselift.errors import InputError, listed
 from baselift.failures import Failure, attempt
 from baselift.forecast import Candidate, Forecast, Predict, Prediction
 from baselift.metrics.metric import Metric
+from baselift.models.anatomy import model_and_columns
+from baselift.models.answers import asker_for
+from baselift.models.feeding import Feed, has_booster, named_inputs
 from baselift.problem import Journal, Problem
 from baselift.progress import progress
 from baselift.settings import QUANTILE
@@ -122,21 +126,35 @@ def own_baseline(problem: Problem, name: str, baseline: Any) -> Plan[Candidate |
     """An estimator, which is cloned and fitted, or a function f(train, held_out)."""
     roles, what = problem.roles, f"The baseline {name!r}"
     size = problem.facts.train.n if problem.resident else limits.OUT_OF_MEMORY_SAMPLE
-    if not hasattr(baseline, "fit"):
-        if not callable(baseline):
-            raise InputError(f"{what} must be an estimator or a function f(train, held_out).")
+    estimator, stated = model_and_columns(baseline)
+    estimator = baseline if estimator is None else estimator
+    if hasattr(estimator, "fit"):
+        raw = takes_raw_columns(estimator)
+        columns = roles.allowed_inputs if raw else roles.features
+        if stated is not None:
+            columns = named_inputs(what, stated, roles)
+            if barred := [column for column in columns if column not in roles.allowed_inputs]:
+                raise InputError(f"{what} may not learn from {listed(barred)}. Leave that out.")
+        sample = yield from _sample(problem, columns, size, raw)
+        with progress(f"fitting {name}"):
+            fitted = attempt(_fit_estimator, problem, what, estimator, sample, columns, raw)
+        if isinstance(fitted, Failure):
+            return fitted
+        problem, answer, notes = fitted
+    elif callable(baseline):
         sample = yield from _sample(problem, [*roles.allowed_inputs, *roles.targets], size, True)
+        notes = []
 
-        def call(rows: Rows) -> Prediction:
+        def answer(rows: Rows) -> Raw:
             train = sample.frame.clone() if hasattr(sample.frame, "clone") else sample.frame.copy()
-            answer = baseline(train, rows.native(roles.allowed_inputs))
-            return interpret(problem, rows, what, as_raw(answer, what))
-
-        return replace(_candidate(name, call, sample.note), built_in=False)
-    raw = takes_raw_columns(baseline)
-    sample = yield from _sample(problem, roles.allowed_inputs if raw else roles.features, size, raw)
-    with progress(f"fitting {name}"):
-        return attempt(_fit_estimator, problem, name, baseline, sample, raw)
+            found = baseline(train, rows.native(roles.allowed_inputs))
+            return as_raw(found, what, len(roles.targets))
+    else:
+        raise InputError(f"{what} must be an estimator or a function f(train, held_out).")
+    candidate = yield from as_candidate(problem, what, name, "simple", answer)
+    if isinstance(candidate, Failure):
+        return candidate
+    return replace(candidate, notes=(*filter(None, [sample.note]), *notes, *candidate.notes))
 
 
 def takes_raw_columns(estimator: Any) -> bool:
@@ -149,35 +167,35 @@ def takes_raw_columns(estimator: Any) -> bool:
 
 
 def _fit_estimator(
-    problem: Problem, name: str, estimator: Any, sample: TrainingSample, raw: bool
-) -> Candidate:
+    problem: Problem,
+    what: str,
+    estimator: Any,
+    sample: TrainingSample,
+    columns: list[str],
+    raw: bool,
+) -> tuple[Problem, Callable[[Rows], Raw], list[str]]:
+    """The problem in the terms that it learnt, its answers, and notes."""
     from sklearn.base import clone
     from sklearn.utils.validation import has_fit_parameter
 
-    task, roles, features = problem.task, problem.roles, sample.frame
+    task = problem.task
+    prepare: Callable[[Any], Any] = Feed(columns, [], boosted=has_booster(estimator))
     if not raw:
         encoder = Encoder.fit(sample.frame)
         scaler = Scaler.fit(encoder, encoder.matrix(sample.frame))
-        features = scaler.dense(encoder.matrix(sample.frame))
+        prepare = lambda frame: scaler.dense(encoder.matrix(frame))  # noqa: E731
     y = sample.y.T if len(sample.y) > 1 else sample.y[0]
     model = clone(estimator, safe=False)
     weighs = sample.weight is not None and has_fit_parameter(model, "sample_weight")
-    model.fit(features, y, **({"sample_weight": sample.weight} if weighs else {}))
+    model.fit(prepare(sample.frame), y, **({"sample_weight": sample.weight} if weighs else {}))
     # It learnt class codes, so its answers are read as codes.
     codes = tuple(range(task.n_classes))
     coded = replace(
         problem, task=replace(task, classes=(codes,) * len(task.classes), column_order=codes)
     )
+    ask = asker_for(coded, what, model)
 
-    def predict(rows: Rows) -> Prediction:
-        new = (
-            rows.native(roles.allowed_inputs)
-            if raw
-            else scaler.dense(encoder.matrix(rows.frame(roles.features)))
-        )
-        return interpret(
-            coded, rows, f"The baseline {name!r}", estimator_output(model, new, coded.task)
-        )
+    def answer(rows: Rows) -> Raw:
+        return ask(prepare(rows.native(columns) if raw else rows.frame(columns)))
 
-    unweighted = "fitted without weights" if sample.weight is not None and not weighs else None
-    return replace(_candidate(name, predict, sample.note, unweighted), built_in=False)
+    return coded, answer, ["fitted without weights"] * (sample.weight is not None and not weighs)

@@ -139,6 +139,7 @@ METRICS = (
         greater_is_better=True,
         perfect=1.0,
         functional="order",
+        only_ranks=True,
         worst=0.0,
     ),
     Metric(
@@ -150,6 +151,7 @@ METRICS = (
         greater_is_better=True,
         perfect=1.0,
         functional="order",
+        only_ranks=True,
         worst=0.0,
     ),
 )

@@ -11,6 +11,7 @@ import numpy as np
 
 from baselift.arrays import Array, divide, dot, tally, weighted
 from baselift.data.rows import Rows
+from baselift.forecast import Candidate
 from baselift.metrics.sample import Sample
 from baselift.problem import Problem
 
@@ -103,6 +104,7 @@ class Metric:
     functional: Functional
     worst: float | None = None  # 0 for a score that runs from there to 1
     needs_probabilities: bool = False  # unfair to a model that gives only labels
+    only_ranks: bool = False  # raw scores serve it as well as probabilities
     in_target_units: bool = False  # errors twice as large make it twice as large
     # Counts what the metric cannot score in some rows, and says what that is.
     left_out: tuple[Callable[[Problem, Rows], int], str] | None = None
@@ -114,6 +116,11 @@ class Metric:
             return by_output[..., 0]
         defined = ~np.isnan(by_output)
         return divide(np.where(defined, by_output, 0).sum(axis=-1), defined.sum(axis=-1))
+
+    def can_judge(self, candidate: Candidate) -> bool:
+        if not candidate.raw_scores or self.only_ranks:
+            return True
+        return self.statistic.decides and candidate.gives == "scores and labels"
 
     @property
     def sign(self) -> int:

@@ -79,5 +79,6 @@ METRICS = (
         Mean(_label_ranks, joint=True, needs_rows=True),
         perfect=None,
         functional="order",
+        only_ranks=True,
     ),
 )

@@ -8,6 +8,7 @@ from typing import Any
 
 from baselift.data.task import Task
 from baselift.errors import InputError, unknown
+from baselift.forecast import Candidate
 from baselift.metrics import curve, label, point, probability, quantile, ranking, scaled
 from baselift.metrics.custom import CustomMetric
 from baselift.metrics.custom import metric as described
@@ -117,18 +118,19 @@ def resolve(spec: Any, problem: Problem) -> Metric:
     )
 
 
-def choose_metrics(problem: Problem, label_only: list[str]) -> tuple[list[Metric], str | None]:
+def choose_metrics(problem: Problem, models: list[Candidate]) -> tuple[list[Metric], str | None]:
     """The columns of the table, the headline first, and a note if the headline is unusual."""
     settings, task, note = problem.settings, problem.task, None
     defaults: list[Any] = list(_DEFAULTS[task.kind])
     if task.kind == REGRESSION and len(task.outputs) > 1:
         defaults = ["normalized_RMSE"]
     headline = settings.metric
+    label_only = [model for model in models if model.gives != "probabilities"]
     # Only a model moves the headline: adding `previous` must not change what the others face.
-    if headline is None and set(label_only) & set(settings.predictions):
+    if headline is None and any(model.tier == "model" for model in label_only):
         headline = "balanced_accuracy"
         note = (
-            f"{label_only[0]!r} gives labels, not probabilities, so the headline is "
+            f"{label_only[0].name!r} gives labels, not probabilities, so the headline is "
             "balanced_accuracy: log loss cannot judge labels fairly."
         )
     if task.classifies and settings.by:  # segments of decisions need a mean over rows
@@ -153,9 +155,11 @@ def choose_metrics(problem: Problem, label_only: list[str]) -> tuple[list[Metric
             "Move it to `metrics` or, for a function, "
             "use metric(f, greater_is_better=True or False)."
         )
-    if label_only and chosen[0].needs_probabilities:
-        raise InputError(
-            f"{label_only[0]!r} gives only labels, which {chosen[0].name} cannot judge fairly. "
-            "Give its probabilities, or a metric of decisions such as balanced_accuracy or F1."
-        )
+    for model in label_only:
+        if chosen[0].needs_probabilities and not (model.raw_scores and chosen[0].only_ranks):
+            raise InputError(
+                f"{model.name!r} gives only {model.gives}, which {chosen[0].name} cannot judge "
+                "fairly. Give its probabilities, or a metric of decisions such as "
+                "balanced_accuracy or F1."
+            )
     return chosen, note

@@ -90,9 +90,10 @@ def merit(
 def score(
     problem: Problem, candidate: Candidate, split: str, metrics: Sequence[Metric]
 ) -> Plan[Scores]:
+    scores = Scores(dict.fromkeys((metric.name for metric in metrics), np.nan))
+    metrics = [metric for metric in metrics if metric.can_judge(candidate)]
     statistics = list(dict.fromkeys(metric.statistic for metric in metrics))
     by_row = [s for s in statistics if not _counts_suffice(problem, candidate, s)]
-    scores = Scores()
     totals: dict[Statistic, Array | Failure] = {}
     stand_ins = cache(partial(_stand_ins, problem, candidate, split))
     for statistic in statistics:

@@ -27,7 +27,9 @@ def gather_figures(
 ) -> Plan[None]:
     plans = {"left_out": _left_out(problem, board)}
     shown = [findings.strongest.candidate] if findings.strongest else []
-    shown += [findings.best_model] if findings.best_model else []
+    shown += (
+        [findings.best_model] if findings.best_model and not findings.best_model.raw_scores else []
+    )
     if findings.strongest:
         plans["overlay"] = _overlay(problem, findings.judged_on, shown)
     if problem.payoff:
