@@ -21,6 +21,8 @@ from baselift.data.files.options import FileOptions
 from baselift.data.keys import Key
 from baselift.engines.plan import scan, together
 from baselift.failures import Failure, attempt
+from baselift.metrics.custom import CustomMetric
+from baselift.metrics.scorers import without_scorer
 from baselift.models.anatomy import is_estimator
 from baselift.preparation import Table
 from baselift.settings import Settings
@@ -99,6 +101,8 @@ class _Describer:
             return sorted(map(repr, value))
         if isinstance(value, np.generic | np.ndarray) and not value.ndim:
             return self(value.item())
+        if isinstance(value, CustomMetric):
+            return self._metric(value)
         if is_dataclass(value) and type(value).__module__.startswith("baselift"):
             return [type(value).__name__, self(vars(value))]
         if isinstance(value, partial):
@@ -111,6 +115,13 @@ class _Describer:
             raw = as_raw(value, "A prediction")
             return [self(raw.names), *map(_of_column, raw.columns)]
         return self._object(value)
+
+    def _metric(self, metric: CustomMetric) -> Any:
+        """Stored histories know a function by these fields, and with `takes` filled in."""
+        fields = vars(metric) | {"takes": metric.takes or "labels"}
+        if not metric.own_labels:
+            del fields["own_labels"]
+        return ["CustomMetric", self(fields)]
 
     def _function(self, function: types.FunctionType) -> Any:
         name = f"{function.__module__}.{function.__qualname__}"
@@ -158,8 +169,8 @@ def take_fingerprints(table: Table, settings: Settings) -> Fingerprints:
     chosen = {
         name: getattr(settings, name) for name in sorted(settings.model_fields_set - _INCIDENTAL)
     }
-    if isinstance(settings.metric, str):
-        chosen["metric"] = settings.metric.strip().casefold()
+    if (metric := without_scorer(settings.metric)) is not None:
+        chosen["metric"] = metric.strip().casefold() if isinstance(metric, str) else metric
     # Defaults are left out, so that adding a setting does not part old runs from new ones.
     stated = {
         name: describe(value)

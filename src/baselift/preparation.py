@@ -23,6 +23,7 @@ from baselift.engines.base import Engine
 from baselift.engines.choice import started_engine
 from baselift.engines.plan import Plan, ready, together
 from baselift.errors import InputError
+from baselift.metrics.habits import habits_of_functions
 from baselift.metrics.recognition import rewarded_by_headline
 from baselift.metrics.registry import payoff_in, task_hint
 from baselift.models.anatomy import is_estimator
@@ -184,6 +185,7 @@ def prepare(table: Table, settings: Settings) -> Prepared:
         raise InputError(f"A payoff needs a binary target, but the task is {task.kind}.")
     payoff = payoff and payoff.spelt_as(roles.amounts)
     problem = Problem(settings, roles, task, facts, timeline, payoff, engine.resident, remarks)
+    problem = replace(problem, habits=habits_of_functions(problem))
     prepared = Prepared(table, layout, problem, journal)
     rewarded = prepared.run("trying the metric", rewarded_by_headline(problem))
     return replace(prepared, problem=replace(problem, rewarded=rewarded))

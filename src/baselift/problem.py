@@ -12,6 +12,7 @@ from baselift.notices import FileRemark, Notice
 from baselift.settings import Settings
 
 if TYPE_CHECKING:
+    from baselift.metrics.custom import Habits
     from baselift.metrics.metric import Functional
     from baselift.metrics.payoff import Payoff
     from baselift.temporal.timeline import Timeline
@@ -30,6 +31,7 @@ class Problem:
     resident: bool
     remarks: tuple[FileRemark, ...] = ()  # on how its file was read
     rewarded: Functional | None = None  # by a headline that is the user's own function
+    habits: dict[str, Habits] = field(default_factory=dict)  # of each function, by its name
 
 
 @dataclass

@@ -46,10 +46,14 @@ def _log(report: Report, run_id: str) -> str:
     client, now = MlflowClient(), int(time.time() * 1000)
     # Under the target's name, so that several reports can share a run.
     prefix = f"baselift/{key_part(report.target_name)}"
+    tags = {f"{prefix}/{key}": value for key, value in _tags(report).items()}
+    for key in client.get_run(run_id).data.tags:
+        if key in tags and tags[key] is None:  # left by an earlier report
+            client.delete_tag(run_id, key)
     client.log_batch(
         run_id,
         metrics=[Metric(f"{prefix}/{key}", value, now, 0) for key, value in _metrics(report)],
-        tags=[RunTag(f"{prefix}/{key}", value[:5000]) for key, value in _tags(report)],
+        tags=[RunTag(key, value[:5000]) for key, value in tags.items() if value is not None],
     )
     client.log_text(run_id, report.to_json(), f"{prefix}/report.json")
     return run_id
@@ -80,7 +84,7 @@ def _metrics(report: Report) -> list[tuple[str, float]]:
     return [(key, float(value)) for key, value in values.items() if value is not None]
 
 
-def _tags(report: Report) -> list[tuple[str, str]]:
+def _tags(report: Report) -> dict[str, str | None]:
     tags = {
         "version": __version__,
         "task": report.target_type,
@@ -90,7 +94,5 @@ def _tags(report: Report) -> list[tuple[str, str]]:
         "gate": report.gate.result if report.gate else None,
         "warnings": ", ".join(dict.fromkeys(warning["token"] for warning in report.warnings)),
     }
-    if report.verdict:
-        names = ("model", "baseline", "outcome", "status", "reason")
-        tags |= {name: getattr(report.verdict, name) for name in names}
-    return [(key, value) for key, value in tags.items() if value is not None]
+    names = ("model", "baseline", "outcome", "status", "reason")
+    return tags | {name: getattr(report.verdict, name, None) for name in names}

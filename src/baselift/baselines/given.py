@@ -48,7 +48,8 @@ def suggested_task(spec: Any, source: Source, outputs: int) -> Plan[str | None]:
         classes = attempt(lambda: methods_of(model_and_columns(spec)[0]).classes)
         return "numbers" if classes is None or isinstance(classes, Failure) else "classes"
     if isinstance(spec, Mapping):
-        return (yield from suggested_task([*spec.values()][0], source, outputs)) if spec else None
+        first = next(iter(spec.values()), None)
+        return None if first is None else (yield from suggested_task(first, source, outputs))
     if columns := [
         require_column(n, source.names, "prediction") for n in named_columns(spec, source)
     ]:
@@ -79,7 +80,8 @@ class _Aligned:
 
 
 def given(problem: Problem, source: Source, name: str, spec: Any, tier: Tier) -> Plan[Candidate]:
-    what, notices = f"The prediction {name!r}", []
+    what = f"The prediction {name!r}"
+    notices: list[Notice] = []
     columns = [require_column(c, source.names, "prediction") for c in named_columns(spec, source)]
     if leaked := set(columns) & set(problem.roles.targets):
         raise InputError(f"{what} names the target {listed(leaked)}. Name the model's own column.")

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import importlib
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import wraps
 from typing import Any
 
 import numpy as np
@@ -55,6 +56,20 @@ def _fitted(
     model.fit(prepare(lesson.matrix), lesson.y, sample_weight=lesson.weight, **options)
     answer = model.predict_proba if lesson.classes else model.predict
     return (lambda matrix: answer(prepare(matrix))), None
+
+
+def _rescaled(booster: Callable[[Lesson], Learnt]) -> Callable[[Lesson], Learnt]:
+    """Boosters hold targets as float32, and some take a small gain for none."""
+
+    @wraps(booster)
+    def learn(lesson: Lesson) -> Learnt:
+        if lesson.classes:
+            return booster(lesson)
+        centre, scale = lesson.y.mean(), lesson.y.std()
+        predict, note = booster(replace(lesson, y=(lesson.y - centre) / scale))
+        return (lambda matrix: predict(matrix).astype(float) * scale + centre), note
+
+    return learn
 
 
 def best_single_feature(lesson: Lesson) -> Learnt:
@@ -129,6 +144,7 @@ def lightgbm_objective(classes: int, alpha: float | None) -> dict[str, Any]:
     return {} if alpha is None else {"objective": "quantile", "alpha": alpha}
 
 
+@_rescaled
 def lgb(lesson: Lesson) -> Learnt:
     import lightgbm
 
@@ -150,6 +166,7 @@ def lgb(lesson: Lesson) -> Learnt:
     return predict, None
 
 
+@_rescaled
 def xgb(lesson: Lesson) -> Learnt:
     xgboost = booster_library("xgb")
     types = [
@@ -162,6 +179,7 @@ def xgb(lesson: Lesson) -> Learnt:
     return _fitted(model, lesson, np.asarray)
 
 
+@_rescaled
 def cb(lesson: Lesson) -> Learnt:
     catboost = booster_library("cb")
     options: dict[str, Any] = {"random_seed": lesson.seed, "iterations": 200, "verbose": False}

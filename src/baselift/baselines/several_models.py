@@ -47,7 +47,7 @@ def are_several_models(problem: Problem, columns: list[str]) -> Plan[bool]:
         return np.array([rows.n, off_one(values, np.sum(values, axis=0)).sum(), fractional])
 
     splits = yield from together(scan(on_rows(s, look)) for s in problem.facts.held_out)
-    count, off, fractional = sum(splits)
+    count, off, fractional = np.sum(splits, axis=0)
     # A number in a name may only count the models, as in model_0 and model_1.
     by_name = isinstance(task.column_order[0], str) and follows_names(
         named_in(columns, task.column_order)

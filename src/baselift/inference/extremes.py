@@ -13,6 +13,7 @@ from baselift.forecast import Candidate, Forecast, Prediction, hard_labels
 from baselift.inference.scoreboard import score_all
 from baselift.metrics.budget import within_budget
 from baselift.metrics.metric import Metric
+from baselift.metrics.registry import function_in
 from baselift.problem import Problem
 from baselift.settings import QUANTILE
 
@@ -54,7 +55,8 @@ def perfect_scores(problem: Problem, metric: Metric) -> Plan[dict[str, float]]:
 
 def with_worst(problem: Problem, metric: Metric, perfect: dict[str, float]) -> Plan[Metric]:
     """Find out whether a user's function is a score from 0 to 1."""
-    split, own = problem.facts.held_out[-1], not isinstance(problem.settings.metric, str | None)
+    split = problem.facts.held_out[-1]
+    own = function_in(problem.settings.metric, problem.task.kind)
     if not (own and metric.greater_is_better and abs(perfect[split] - 1) < 1e-9):
         return metric
     worst = (yield from _scores(problem, metric, False, [split]))[split]

@@ -12,8 +12,7 @@ from baselift.failures import Failure, attempt
 from baselift.forecast import Forecast, Prediction, hard_labels
 from baselift.metrics.custom import Calls
 from baselift.metrics.metric import Functional, Metric
-from baselift.metrics.payoff import Payoff
-from baselift.metrics.registry import METRICS, resolve
+from baselift.metrics.registry import METRICS, function_in, resolve
 from baselift.metrics.scoring import totals_of_arrays
 from baselift.problem import Problem
 from baselift.settings import QUANTILE
@@ -24,7 +23,7 @@ _ROWS, _PROBES = 2_000, 6
 def rewarded_by_headline(problem: Problem) -> Plan[Functional | None]:
     """The functional of the built-in metric that the function equals, up to its unit."""
     spec = problem.settings.metric
-    if spec is None or isinstance(spec, str | Payoff):
+    if function_in(spec, problem.task.kind) is None:
         return None
     metric = resolve(spec, problem)
     if not isinstance(metric.statistic, Calls):

@@ -14,6 +14,7 @@ from baselift.metrics.custom import CustomMetric
 from baselift.metrics.custom import metric as described
 from baselift.metrics.metric import Metric
 from baselift.metrics.payoff import Payoff
+from baselift.metrics.scorers import BUILT_IN, by_scoring_name, scoring_names, without_scorer
 from baselift.problem import Problem
 from baselift.settings import (
     BINARY,
@@ -44,7 +45,8 @@ _AT_RANK = {"ndcg": ranking.ndcg_at, "map": ranking.map_at}
 
 
 def requested(settings: Settings) -> list[Any]:
-    return [spec for spec in (settings.metric, *settings.metrics) if spec is not None]
+    specs = (settings.metric, *settings.metrics)
+    return [without_scorer(spec) for spec in specs if spec is not None]
 
 
 def payoff_in(settings: Settings) -> Payoff | None:
@@ -57,7 +59,7 @@ def payoff_in(settings: Settings) -> Payoff | None:
 def task_hint(settings: Settings) -> str | None:
     """What the metrics say about a task that was not stated."""
     for spec in requested(settings):
-        tasks = {task for metric in _named(spec) for task in metric.tasks}
+        tasks = _tasks_of(spec)
         if isinstance(spec, Payoff) or (tasks and tasks <= set(CLASSIFICATION)):
             return "classes"
         if tasks == {REGRESSION}:
@@ -71,18 +73,45 @@ def check_names(settings: Settings) -> None:
         if isinstance(spec, str):
             if spec.casefold() == "payoff":
                 raise InputError("A payoff needs its amounts: payoff(tp=1000, fp=-250).")
-            if not _named(spec) and not spec.casefold().startswith("pinball@"):
-                raise unknown("metric", spec, [metric.name for metric in METRICS])
+            if not _tasks_of(spec):
+                own = [metric.name for metric in METRICS]
+                others = [name for name in scoring_names() if not _named(name)]
+                raise unknown("metric", spec, [*own, *others])
         elif not (isinstance(spec, Payoff | CustomMetric) or callable(spec)):
             raise InputError(f"{spec!r} is not a metric. Give a name, a payoff or a function.")
 
 
-def _named(spec: Any) -> list[Metric]:
-    if not isinstance(spec, str):
-        return []
-    if match := re.fullmatch(r"(ndcg|map)@([1-9]\d{0,8})", spec.strip().casefold()):
+def _named(spec: str, task: str | None = None) -> list[Metric]:
+    """The built-in metrics of that name, or that a scoring name equals in the task."""
+    name = spec.strip().casefold()
+    if match := re.fullmatch(r"(ndcg|map)@([1-9]\d{0,8})", name):
         return [_AT_RANK[match[1]](int(match[2]))]
-    return [metric for metric in METRICS if metric.name.casefold() == spec.strip().casefold()]
+    if name in BUILT_IN and task in (None, *BUILT_IN[name][1]):
+        name = BUILT_IN[name][0].casefold()
+    return [metric for metric in METRICS if metric.name.casefold() == name]
+
+
+def _tasks_of(spec: Any) -> set[str]:
+    """Those that a name fits."""
+    if not isinstance(spec, str):
+        return set()
+    if spec.strip().casefold().startswith("pinball@"):
+        return {QUANTILE}
+    if built_in := _named(spec):
+        return {task for metric in built_in for task in metric.tasks}
+    scoring = by_scoring_name(spec)
+    return set(scoring[1]) if scoring else set()
+
+
+def function_in(spec: Any, task: str) -> CustomMetric | None:
+    """The function to call, for a metric that is not built in."""
+    spec = without_scorer(spec)
+    if isinstance(spec, str):
+        scoring = None if _named(spec, task) or "@" in spec else by_scoring_name(spec)
+        return scoring[0] if scoring and task in scoring[1] else None
+    if spec is None or isinstance(spec, Payoff):
+        return None
+    return spec if isinstance(spec, CustomMetric) else described(spec)
 
 
 def _levels(task: Task) -> list[Metric]:
@@ -90,19 +119,18 @@ def _levels(task: Task) -> list[Metric]:
 
 
 def resolve(spec: Any, problem: Problem) -> Metric:
-    task = problem.task
+    task, is_headline, spec = problem.task, spec is problem.settings.metric, without_scorer(spec)
     if isinstance(spec, Payoff):
         assert problem.payoff is not None
         options = [problem.payoff.metric()]
-    elif not isinstance(spec, str):
-        custom = spec if isinstance(spec, CustomMetric) else described(spec)
-        options = [custom.metric(task, problem.roles.weight is not None)]
-        if spec is problem.settings.metric and problem.rewarded:
+    elif custom := function_in(spec, task.kind):
+        options = [custom.metric(problem)]
+        if is_headline and problem.rewarded:
             options = [replace(options[0], functional=problem.rewarded)]
     elif match := re.fullmatch(r"pinball@(\d*\.?\d+)", spec.strip().casefold()):
         options = [m for m in _levels(task) if m.name == f"pinball@{float(match[1]):.3f}"]
     else:
-        options = _named(spec)
+        options = _named(spec, task.kind)
     for metric in options:
         if task.kind not in metric.tasks:
             continue
@@ -118,21 +146,12 @@ def resolve(spec: Any, problem: Problem) -> Metric:
     )
 
 
-def choose_metrics(problem: Problem, models: list[Candidate]) -> tuple[list[Metric], str | None]:
-    """The columns of the table, the headline first, and a note if the headline is unusual."""
-    settings, task, note = problem.settings, problem.task, None
+def table_metrics(problem: Problem, headline: Any) -> list[Metric]:
+    """The columns of the table, the headline first. None stands for the task's own."""
+    settings, task = problem.settings, problem.task
     defaults: list[Any] = list(_DEFAULTS[task.kind])
     if task.kind == REGRESSION and len(task.outputs) > 1:
         defaults = ["normalized_RMSE"]
-    headline = settings.metric
-    label_only = [model for model in models if model.gives != "probabilities"]
-    # Only a model moves the headline: adding `previous` must not change what the others face.
-    if headline is None and any(model.tier == "model" for model in label_only):
-        headline = "balanced_accuracy"
-        note = (
-            f"{label_only[0].name!r} gives labels, not probabilities, so the headline is "
-            "balanced_accuracy: log loss cannot judge labels fairly."
-        )
     if task.classifies and settings.by:  # segments of decisions need a mean over rows
         defaults.append("hamming" if task.kind == MULTILABEL else "accuracy")
     specs = [spec for spec in (headline, *defaults, *settings.metrics) if spec is not None]
@@ -141,20 +160,36 @@ def choose_metrics(problem: Problem, models: list[Candidate]) -> tuple[list[Metr
     for spec in specs:
         metric = resolve(spec, problem)
         earlier = sources.setdefault(metric.name, spec)
-        if earlier != spec and not (isinstance(earlier, str) or isinstance(spec, str)):
+        named = any(isinstance(without_scorer(given), str) for given in (earlier, spec))
+        if earlier != spec and not named:
             raise InputError(
                 f"Two metrics are called {metric.name!r}. Name them with metric(f, name=)."
             )
         metrics.setdefault(metric.name, metric)
-    chosen = list(
-        {**metrics, **{m.name: m for m in _levels(task) if m.name not in metrics}}.values()
-    )
+    return [*metrics.values(), *(m for m in _levels(task) if m.name not in metrics)]
+
+
+def choose_metrics(problem: Problem, models: list[Candidate]) -> tuple[list[Metric], str | None]:
+    """The metrics that can judge these models, and a note if the headline is unusual."""
+    headline, note = problem.settings.metric, None
+    label_only = [model for model in models if model.gives != "probabilities"]
+    # Only a model moves the headline: adding `previous` must not change what the others face.
+    if headline is None and any(model.tier == "model" for model in label_only):
+        headline = "balanced_accuracy"
+        note = (
+            f"{label_only[0].name!r} gives labels, not probabilities, so the headline is "
+            "balanced_accuracy: log loss cannot judge labels fairly."
+        )
+    chosen = table_metrics(problem, headline)
     if chosen[0].greater_is_better is None:
         raise InputError(
             f"Nothing says whether more {chosen[0].name} is better, so it cannot be the headline. "
             "Move it to `metrics` or, for a function, "
             "use metric(f, greater_is_better=True or False)."
         )
+    # Beside models that give only labels, a function can take nothing else.
+    if not models or any(model.gives != "labels" for model in models):
+        _refuse_unclear(problem)
     for model in label_only:
         if chosen[0].needs_probabilities and not (model.raw_scores and chosen[0].only_ranks):
             raise InputError(
@@ -163,3 +198,13 @@ def choose_metrics(problem: Problem, models: list[Candidate]) -> tuple[list[Metr
                 "balanced_accuracy or F1."
             )
     return chosen, note
+
+
+def _refuse_unclear(problem: Problem) -> None:
+    for name, habits in problem.habits.items():
+        if habits.unclear:
+            raise InputError(
+                f"The metric {name!r} works on labels and on probabilities, and scores them "
+                "differently. Say which it takes: metric(f, takes='labels') or "
+                "takes='probabilities'."
+            )

@@ -44,7 +44,8 @@ class Part:
 
 def parts_of(model: Any) -> list[Part]:
     """The model and the estimators within it, outermost first."""
-    found, seen, waiting = [], set(), deque([(model, True)])
+    found: list[Part] = []
+    seen, waiting = set(), deque([(model, True)])
     while waiting and len(found) < _MOST_PARTS:
         value, direct = waiting.popleft()
         if id(value) in seen:
@@ -123,10 +124,8 @@ def methods_of(model: Any) -> Methods:
     classes = getattr(model, "classes_", None)
     classes = classes if classes is not None and len(classes) else None
     if (library, kind) == ("catboost", "CatBoost") and classes is not None:
-        decide, chances = (
-            partial(model.predict, prediction_type=name) for name in ("Class", "Probability")
-        )
-        return Methods(decide, chances, None, classes)
+        decide = partial(model.predict, prediction_type="Class")
+        return Methods(decide, partial(model.predict, prediction_type="Probability"), None, classes)
     chances, margins = (getattr(model, n, None) for n in ("predict_proba", "decision_function"))
     if classes is None:
         return Methods(model.predict, chances, decides=False)

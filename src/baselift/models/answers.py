@@ -20,7 +20,7 @@ from baselift.data.task import Task, labels_of, spelling
 from baselift.engines.plan import Plan
 from baselift.errors import InputError, listed
 from baselift.failures import Failure, attempt
-from baselift.metrics.registry import choose_metrics
+from baselift.metrics.registry import table_metrics
 from baselift.models.anatomy import BOOSTER_LIBRARIES, Methods, library_of, methods_of
 from baselift.models.feeding import Feed
 from baselift.problem import Problem
@@ -93,7 +93,7 @@ def asker_for(problem: Problem, what: str, model: Any) -> Asker:
         return Asker(task, methods)
     matched = [_matched(problem, what, k, own) for k, own in enumerate(_own_classes(task, methods))]
     codes, numbered = tuple(own for own, _ in matched), any(flag for _, flag in matched)
-    metrics, _ = choose_metrics(problem, [])
+    metrics = table_metrics(problem, settings.metric)
     headline = metrics[0]
     margins = bool(
         methods.margins

@@ -31,9 +31,10 @@ class Categories:
         if self.form == "whole":
             whole = column.dtype.kind == "f" and (column % 1 == 0).all()
             return column.astype("int64") if whole else column
-        if column.dtype.name == "category" and (self.garbled or self.form == "open"):
-            if self.garbled or column.cat.categories.isin(self.levels).any():
-                return column
+        if column.dtype.name == "category" and (
+            self.garbled or (self.form == "open" and column.cat.categories.isin(self.levels).any())
+        ):
+            return column
         codes, found = pandas.factorize(column)
         levels, values = pandas.Index(self.levels), self._as_fitted(found.tolist())
         if self.form == "values":

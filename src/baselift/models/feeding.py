@@ -208,12 +208,8 @@ def _forms(feed: Feed, parts: list[Part], texts: set[str], from_pandas: bool) ->
     if "catboost" in direct or (texts and "lightgbm" in direct):
         return ["pandas"]
     if not feed.names:
-        return [
-            "as given",
-            "polars" if from_pandas else "pandas",
-            *["array"] * (not feed.guessed),
-            *alone,
-        ]
+        in_order: list[Form] = [] if feed.guessed else ["array"]
+        return ["as given", "polars" if from_pandas else "pandas", *in_order, *alone]
     # A gap in text is NaN to what was fitted on pandas, and None to what was fitted on Polars.
     saw_none = any(getattr(part.model, "missing_values", np.nan) is None for part in parts) or any(
         own.form == "values" and None in own.levels for own in feed.categories.values()

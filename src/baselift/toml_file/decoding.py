@@ -12,7 +12,13 @@ from baselift.errors import InputError, unknown
 from baselift.failures import Failure, attempt
 from baselift.toml_file.imports import imported
 
-_METRIC_OPTIONS = {"name": str, "greater_is_better": bool, "takes": str, "perfect": int | float}
+_METRIC_OPTIONS = {
+    "name": str,
+    "greater_is_better": bool,
+    "takes": str,
+    "perfect": int | float,
+    "own_labels": bool,
+}
 _FORMS = {
     "payoff": "{ payoff = { tp = 1000, fp = -250 } }",
     "function": '{ function = "module:name" }',

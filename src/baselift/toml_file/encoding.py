@@ -12,6 +12,7 @@ from baselift.errors import InputError
 from baselift.failures import Failure, attempt
 from baselift.metrics.custom import CustomMetric
 from baselift.metrics.payoff import Payoff
+from baselift.metrics.scorers import without_scorer
 from baselift.toml_file.imports import import_path
 
 
@@ -56,11 +57,14 @@ def _baseline(value: Any, where: str) -> Any:
 
 
 def _metric(value: Any, where: str) -> Any:
+    value = without_scorer(value)
     if isinstance(value, Payoff):
         amounts = {name: _whole(amount) for name, amount in vars(value).items() if amount}
         return {"payoff": amounts}
     if isinstance(value, CustomMetric):
         options = {name: option for name, option in vars(value).items() if option is not None}
+        if not value.own_labels:
+            del options["own_labels"]
         function = _function(options.pop("function"), where)
         return function | {name: _argument(option, where) for name, option in options.items()}
     return value if isinstance(value, str) else _function(value, where)
