@@ -18,7 +18,7 @@ from baselift.engines.plan import Plan, scan, together
 from baselift.errors import InputError
 from baselift.failures import Failure, attempt
 from baselift.forecast import Candidate
-from baselift.inference.alarms import raise_alarms
+from baselift.inference.alarms import inverted_models, raise_alarms
 from baselift.inference.extremes import perfect_scores, with_worst
 from baselift.inference.leaks import check_leaks
 from baselift.inference.scoreboard import score_all
@@ -61,6 +61,7 @@ def evaluate_prepared(prepared: Prepared, started: float) -> Report:
         board = replace(board, metrics=[headline, *metrics[1:]])
     journal.add(*(notice for candidate in candidates for notice in candidate.notices))
     findings = pick_leaders(problem, board, journal)
+    journal.add(*inverted_models(problem, board, findings.judged_on))
     verdict = decide(problem, board, floor, findings, structures, perfect, journal)
     run("comparing", together([verdict, gather_figures(problem, board, findings, journal)]))
     if left_out := outputs_left_out(problem, board) | journal.extras.get("left_out", {}):

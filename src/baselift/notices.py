@@ -162,6 +162,20 @@ class KeyDeniesWin(Notice):
 
 
 @dataclass(frozen=True)
+class MayBeOtherClass(Notice):
+    code, effect = "MAY_BE_OTHER_CLASS", "explains"
+    auc: float
+    positive: str | int | float | bool
+
+    @property
+    def message(self) -> str:
+        return (
+            f"The AUC of {self.model} is {number(self.auc)}, clearly under 0.5, so its column may "
+            f"be the other class's. Give the probability of {self.positive!r}, or set `positive`."
+        )
+
+
+@dataclass(frozen=True)
 class ConstantIsPerfect(Notice):
     code, effect = "CONSTANT_IS_PERFECT", "explains"
     baseline: str

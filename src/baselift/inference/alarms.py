@@ -7,7 +7,7 @@ import math
 from baselift.errors import listed
 from baselift.inference.scoreboard import Scoreboard
 from baselift.inference.verdict import Findings
-from baselift.notices import RuleNeverVaries
+from baselift.notices import MayBeOtherClass, RuleNeverVaries
 from baselift.problem import Journal, Problem
 from baselift.report.record import HEALTHY, Comparison
 from baselift.settings import BINARY, RANKING
@@ -35,7 +35,7 @@ def raise_alarms(
         _too_good(problem, board, split, perfect[split], journal)
     _unseen_classes(problem, journal)
     for notice in journal.notices:
-        if isinstance(notice, RuleNeverVaries):
+        if isinstance(notice, RuleNeverVaries | MayBeOtherClass):
             journal.warn(notice.code, notice.message)
 
 
@@ -63,23 +63,39 @@ def _behind_in_time(verdict: Comparison, board: Scoreboard, journal: Journal) ->
         )
 
 
-def _below_random(problem: Problem, board: Scoreboard, split: str, journal: Journal) -> None:
+def _clearly_under_half(problem: Problem, split: str, auc: float) -> bool:
     negatives, positives = problem.facts.splits[split].class_rows[0]
+    return auc < 0.5 and auc < 0.5 - 2.5 * math.sqrt(
+        (negatives + positives + 1) / (12 * negatives * positives)
+    )
+
+
+def inverted_models(problem: Problem, board: Scoreboard, split: str) -> list[MayBeOtherClass]:
+    if problem.task.kind != BINARY:
+        return []
+    given = (c for c in board.candidates if c.tier in ("model", "previous"))
+    aucs = {c.name: board.scores[c.name, split].values["AUC"] for c in given}
+    return [
+        MayBeOtherClass(auc, problem.task.classes[0][1], model=name)
+        for name, auc in aucs.items()
+        if _clearly_under_half(problem, split, auc)
+    ]
+
+
+def _below_random(problem: Problem, board: Scoreboard, split: str, journal: Journal) -> None:
     aucs = {
         c.name: board.scores[c.name, split].values["AUC"] for c in board.candidates if not c.blind
     }
     aucs = {
         name: auc for name, auc in aucs.items() if math.isfinite(auc) and abs(auc - 0.5) > 1e-12
     }
-    if aucs:
-        chance = math.sqrt((negatives + positives + 1) / (12 * negatives * positives))
-        if max(aucs.values()) < 0.5 - 2.5 * chance:
-            journal.warn(
-                "ALL_BASELINES_BELOW_RANDOM",
-                f"Every candidate that varies ({listed(aucs)}) has an AUC "
-                f"clearly under 0.5 on {split}. "
-                "Check for flipped labels, or for probabilities of the wrong class.",
-            )
+    if aucs and _clearly_under_half(problem, split, max(aucs.values())):
+        journal.warn(
+            "ALL_BASELINES_BELOW_RANDOM",
+            f"Every candidate that varies ({listed(aucs)}) has an AUC "
+            f"clearly under 0.5 on {split}. "
+            "Check for flipped labels, or for probabilities of the wrong class.",
+        )
 
 
 def _too_good(

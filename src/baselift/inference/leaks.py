@@ -29,6 +29,7 @@ _SAMPLE_ROWS = (1_000, 10_000)
 _MOST_OUTPUTS = 20
 _LEAST_ROWS = 10  # that differ from the commonest value of the target
 _MOST_TERMS = 5
+_PAIRED_COLUMNS = 200
 # How much of the target's variation a leak leaves unexplained. Honest columns come closer than
 # one expects: a flight's distance leaves 2% of its time in the air.
 _LEFT_BY_COLUMN, _LEFT_BY_FORMULA, _LEFT_OF_CLASSES = 2e-3, 1e-5, 0.05
@@ -212,23 +213,42 @@ def _likeliest_terms(seen: Array, y: Array) -> Iterator[list[int]]:
     centre = np.nansum(seen, axis=0) / present.sum(axis=0).clip(1)
     table = np.column_stack([np.where(present, seen - centre, 0), y - y.mean()])
     table = np.nan_to_num(table / np.sqrt(np.square(table).sum(axis=0)))
-    products = table.T @ table
-    own, between = products[-1, :-1], products[:-1, :-1]
+    own = table[:, -1] @ table[:, :-1]
     if not own.any():
         return
     yield [int(np.abs(own).argmax())]
-    both = own[:, None] ** 2 + own**2 - 2 * between * np.outer(own, own)
+    first = _likely_in_a_pair(table, own)
+    between = table[:, first].T @ table[:, :-1]
+    both = own[first, None] ** 2 + own**2 - 2 * between * np.outer(own[first], own)
     explained = np.where(between**2 < 1 - 1e-10, both / (1 - between**2), 0)
-    np.fill_diagonal(explained, 0)
     if not explained.any():
         return
-    terms = [int(at) for at in np.unravel_index(explained.argmax(), explained.shape)]
+    row, second = np.unravel_index(explained.argmax(), explained.shape)
+    terms = sorted([int(first[row]), int(second)])
     while len(terms) <= _MOST_TERMS:
         yield terms
-        fitted = products[:, terms] @ np.linalg.pinv(products[np.ix_(terms, terms)])
-        rest = products[:, -1] - fitted @ products[terms, -1]
-        spread = products.diagonal() - (fitted * products[:, terms]).sum(axis=1)
-        gains = np.where(spread > 1e-10, rest**2 / spread, 0)[:-1]
+        products = table.T @ table[:, terms]
+        fitted = products @ np.linalg.pinv(products[terms])
+        rest = own - fitted[:-1] @ own[terms]
+        spread = 1 - (fitted * products).sum(axis=1)[:-1]
+        gains = np.where(spread > 1e-10, rest**2 / spread, 0)
         if not gains.any():
             return
         terms = [*terms, int(gains.argmax())]
+
+
+def _likely_in_a_pair(table: Array, own: Array) -> Array:
+    """The columns to try with every other, since all pairs of a wide table are too many.
+
+    If two columns add up to the target, either one resembles it, or they are alike once it is
+    taken out of both. Then a random direction sees them as neighbours.
+    """
+    if len(own) <= 2 * _PAIRED_COLUMNS:
+        return np.arange(len(own))
+    along = np.random.default_rng(0).normal(size=len(table)) @ table
+    left = np.abs(along[:-1] - own * along[-1]) / np.sqrt(1 - own**2)
+    order = np.argsort(left)
+    copies = np.abs(np.diff(np.abs(along[order]))) < 1e-12
+    closest = np.argsort(np.where(copies, np.inf, np.diff(left[order])))
+    resembling = np.argsort(-np.abs(own))
+    return np.union1d(order[closest[:_PAIRED_COLUMNS]], resembling[:_PAIRED_COLUMNS])

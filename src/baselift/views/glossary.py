@@ -75,6 +75,7 @@ _WARNINGS = {
     "BEST_MODEL_BELOW_DUMMY": "No clear win over the baseline",
     "FILE_NOTICE": "The file needs a look",
     "INPUT_SORTED_BY_LABEL": "The rows are sorted by the answer",
+    "MAY_BE_OTHER_CLASS": "A model's column may be the other class's",
     "MODEL_DECAY": "The model has lost skill",
     "PARTIAL_FAILURE": "Something failed to run",
     "POSSIBLE_LEAK": "The answer may have leaked into the inputs",
