@@ -68,3 +68,11 @@ def test_missing_mlflow_gives_the_install_command(monkeypatch):
     monkeypatch.setitem(sys.modules, "mlflow", None)
     with pytest.raises(bl.InputError, match=r"pip install 'baselift\[mlflow\]'"):
         evaluate().log_to_mlflow()
+
+
+def test_a_report_without_a_model_clears_the_verdict_of_an_earlier_one(mlflow):
+    run_id = evaluate().log_to_mlflow()
+    evaluate(()).log_to_mlflow(run_id)
+    tags = mlflow.get_run(run_id).data.tags
+    assert "baselift/y/strongest" in tags
+    assert not {f"baselift/y/{name}" for name in ("gate", "outcome", "model")} & set(tags)
