@@ -95,7 +95,7 @@ class _Describer:
             return value
         if isinstance(value, Mapping):
             return [[str(key), self(entry)] for key, entry in value.items()]
-        if isinstance(value, list | tuple):
+        if isinstance(value, list | tuple) or (isinstance(value, np.ndarray) and value.ndim > 2):
             return [self(entry) for entry in value]
         if isinstance(value, set | frozenset):
             return sorted(map(repr, value))

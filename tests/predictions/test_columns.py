@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 from pytest import approx
 from sklearn import metrics as sk
-from tables import same_scores, tokens
+from tables import tokens
 
 import baselift as bl
 from baselift.cli import main
@@ -105,10 +105,11 @@ def test_an_inverted_column_gets_a_hint(judge, table):
 
 def on_both(judge, folder, *arguments, **settings):
     memory, streaming = (
-        judge(*arguments, folder, engine=engine, **settings) for engine in ("memory", "streaming")
+        judge(*arguments, folder, engine=engine, **settings).data["m"]
+        for engine in ("memory", "streaming")
     )
-    same_scores(streaming, memory)
-    return streaming.data["m"]
+    assert streaming == approx(memory)
+    return streaming
 
 
 def test_a_part_of_zeros_and_ones_still_holds_probabilities(judge, table, in_parts):
@@ -137,5 +138,5 @@ def test_several_labels_as_one_array_each(scored, table):
     each = [np.c_[1 - table.p, table.p], np.c_[table.p_low, 1 - table.p_low]]
     frame = pd.DataFrame({"big_pred": 1 - table.p_low, "left_pred": table.p})
     own = np.mean([sk.log_loss(table[y][500:], p[500:]) for y, p in zip(["left", "big"], each)])
-    for model in (each, frame):
+    for model in (each, np.array(each), frame):
         assert scored(["left", "big"], model) == approx(own)

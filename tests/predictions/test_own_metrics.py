@@ -60,9 +60,7 @@ def surprise(y_true, y_pred):
             sk.average_precision_score, response_method="predict_proba", pos_label="gone"
         ),
         sk.make_scorer(missed_leavers, greater_is_better=False),
-        sk.make_scorer(
-            surprise, greater_is_better=False, response_method="predict_proba"
-        ),
+        sk.make_scorer(surprise, greater_is_better=False, response_method="predict_proba"),
     ],
     ids=["fbeta", "labels", "probabilities", "own", "own probabilities"],
 )

@@ -1,9 +1,11 @@
+import tracemalloc
+
 import numpy as np
 import polars as pl
 import pytest
 
 from baselift.data.sources import open_tables
-from baselift.inference.leaks import check_leaks
+from baselift.inference.leaks import _likeliest_terms, check_leaks
 from baselift.preparation import opened, prepare
 from baselift.settings import Settings
 
@@ -121,3 +123,14 @@ def test_every_engine_gives_the_same_alarms(honest, tmp_path):
     found = alarms(tmp_path, engine="memory")
     assert set(found) == {"POSSIBLE_LEAK", "SPLIT_OVERLAP"}
     assert alarms(tmp_path, engine="streaming") == found
+
+
+def test_a_pair_that_cancels_is_found_in_a_wide_table_in_little_memory(random):
+    seen = random.normal(size=(100, 6000))
+    seen[:, 4000] = seen[:, 9] + 1e-3 * random.normal(size=100)
+    tracemalloc.start()
+    terms = list(_likeliest_terms(seen, seen[:, 4000] - seen[:, 9]))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert terms[1] == [9, 4000]
+    assert peak < 8 * 6000**2 / 2

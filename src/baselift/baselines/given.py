@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from baselift.arrays import Array
+from baselift.baselines.column_names import follows_names, named_in
 from baselift.baselines.interpret import Raw, Reading, as_raw, interpret, settle
 from baselift.baselines.several_models import beyond_chances
 from baselift.data.chunks import is_pandas, kind_of
@@ -40,6 +41,16 @@ def named_columns(spec: Any, source: Source) -> list[str]:
     distinct = len(set(spec)) == len(spec)
     known = distinct and any(find_column(name, source.names) for name in spec)
     return list(spec) if known or (distinct and len(spec) <= 20) else []
+
+
+def class_order(problem: Problem, source: Source) -> tuple[Any, ...]:
+    """The labels, in the order of the first model's columns that name them all."""
+    labels = problem.task.column_order
+    for spec in (*problem.settings.predictions.values(), problem.settings.previous):
+        places = named_in(named_columns(spec, source), labels)
+        if follows_names(places) and len(places) == len(labels) and not problem.settings.classes:
+            return tuple(labels[place] for place in places if place is not None)
+    return labels
 
 
 def suggested_task(spec: Any, source: Source, outputs: int) -> Plan[str | None]:
@@ -202,7 +213,8 @@ def _aligned(problem: Problem, source: Source, what: str, spec: Any) -> Plan[dic
 
 
 def _check_index(what: str, values: Any, index: Any) -> None:
-    if index is not None and is_pandas(values) and not values.index.equals(index):
+    own = getattr(values, "index", None) if is_pandas(values) else None
+    if index is not None and own is not None and not own.equals(index):
         raise InputError(
             f"{what} has another pandas index than its rows of the table, so its order is in "
             "doubt. Reindex it like the table or, if the order is right, pass .to_numpy()."

@@ -136,8 +136,13 @@ def _reading(problem: Problem, rows: Rows, what: str, raw: Raw, may_be_scores: b
         raise InputError(f"{what} gave {raw.height:,} rows for {rows.n:,}. Give one for each row.")
     if not task.classifies:
         return Reading()
+
+    def floats(column: pl.Series) -> Array:
+        """Gaps are found later, when the values are used."""
+        return as_floats(column) if column.dtype.is_numeric() else as_numbers(rows, what, column)
+
     if by_class := _by_class(problem, what, raw):
-        values = {code: as_numbers(rows, what, column) for code, column in by_class.items()}
+        values = {code: floats(column) for code, column in by_class.items()}
         every = list(values.values())
         scores = raw.margins or (
             may_be_scores
@@ -148,12 +153,12 @@ def _reading(problem: Problem, rows: Rows, what: str, raw: Raw, may_be_scores: b
         return Reading(only, soft, only if scores else frozenset(), frozenset(foreseen))
     columns = _by_slot(problem, what, raw)
     numbers = {
-        k: as_numbers(rows, what, column)
+        k
         for k, column in enumerate(columns)
         if raw.margins or raw.widths or as_codes(task, k, rows, what, column) is None
     }
     # What looks like labels here is read as numbers if another partition says so.
-    values = {k: as_floats(c) for k, c in enumerate(columns) if c.dtype.is_numeric()} | numbers
+    values = {k: floats(c) for k, c in enumerate(columns) if k in numbers or c.dtype.is_numeric()}
     beyond = (k for k, v in values.items() if may_be_scores and no_chances(v).any())
     fractions = (k for k, v in values.items() if has_fractions(v))
     if raw.margins:

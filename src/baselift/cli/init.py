@@ -65,7 +65,7 @@ def run(arguments: argparse.Namespace) -> int:
     with opened(source, draft) as table:
         prepared = prepare(table, draft)
         metrics, _ = choose_metrics(prepared.problem, [])  # refuses a metric of another task
-    pinned = _inferred(prepared.problem)
+    pinned = _inferred(prepared.problem, source)
     suggestions = _suggestions(prepared.problem, source, splits)
     draft = draft.changed(**pinned)
     # On a panel, the default metric also holds the series to be alike, which naming it would end.
@@ -108,12 +108,14 @@ def _split_columns(source: Source, draft: Benchmark) -> list[str]:
     return named or list(filter(is_split, texts))
 
 
-def _inferred(problem: Problem) -> dict[str, Any]:
+def _inferred(problem: Problem, source: Source) -> dict[str, Any]:
     """What another month of data must not be allowed to change."""
+    from baselift.baselines.given import class_order
+
     task = problem.task
     pinned: dict[str, Any] = {"task": problem.settings.task or task.kind}
     if task.kind in (BINARY, MULTICLASS):
-        pinned["classes"] = task.column_order
+        pinned["classes"] = class_order(problem, source)
     if task.kind == BINARY:
         pinned["positive"] = task.classes[0][1]
     # Events are left unnamed, because a named time is read as that of a series.

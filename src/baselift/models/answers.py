@@ -163,7 +163,8 @@ def oriented(problem: Problem, what: str, model: Any, asker: Asker, feed: Feed) 
     # Someone's own class may well give the probability of the positive label.
     unknown = methods.classes is None and library_of(model) not in ("sklearn", *BOOSTER_LIBRARIES)
     stated = problem.settings.classes and methods.classes is not None
-    if stated or not (asker.numbered or unknown) or (task.two_class and order == [0, 1]):
+    agreed = task.two_class and order == [0, 1]  # the label that sorts last is the positive one
+    if stated or not (asker.numbered or (unknown and not agreed)):
         return asker
     if methods.classes is None and not task.two_class:
         return asker
@@ -173,7 +174,7 @@ def oriented(problem: Problem, what: str, model: Any, asker: Asker, feed: Feed) 
     leanings = attempt(_leanings, asker, lambda: feed(frame))
     if isinstance(leanings, Failure):
         return asker
-    best = _best_order(leanings, y, order, 0 if task.kind == BINARY else _CLEARLY)
+    best = _best_order(leanings, y, order, 0 if task.kind == BINARY and not agreed else _CLEARLY)
     if best != order and task.kind != BINARY:
         raise InputError(
             f"{what} numbers its classes, and not in the order of the sorted labels: the training "
