@@ -141,7 +141,9 @@ model = catboost.CatBoostRegressor(cat_features=["c"], **{QUIET})
 model.fit(table[["c"]].to_pandas(), table["y"].to_numpy())
 for kind in pl.Categorical, pl.Enum(list("cba")):
     data = table.cast({{"c": kind}})
-    assert not bl.evaluate(data, target="y", split="split", predictions=model).data["model"]["failed"]
+    report = bl.evaluate(data, target="y", split="split", predictions=model)
+    own = abs(model.predict(table[["c"]].to_pandas()) - table["y"].to_numpy()).mean()
+    assert abs(report.data["model"]["test_MAE"] - own) < 1e-9
 """
     assert subprocess.run([sys.executable, "-c", program], check=False).returncode == 0
 
