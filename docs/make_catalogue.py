@@ -98,7 +98,7 @@ seeds and show the mean and the standard deviation of their repeats.
 Names take any case. `NDCG@k` and `MAP@k` take any k, and each quantile level has a column such as
 `pinball@0.100`. With several classes, labels or outputs, each counts equally. Values equal
 scikit-learn's wherever it defines the same thing; MAPE, sMAPE and WAPE are in percent. For money
-see [churn](churn.md); for scikit-learn's names and your own functions, [predictions](predictions.md).
+see [churn](churn.md); for scorers and your own functions, [predictions](predictions.md).
 
 {table(["Name", "Tasks", "Better", "Meaning"], metrics())}
 
