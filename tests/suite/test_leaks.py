@@ -129,7 +129,8 @@ def test_a_pair_that_cancels_is_found_in_a_wide_table_in_little_memory(random):
     seen = random.normal(size=(100, 6000))
     seen[:, 4000] = seen[:, 9] + 1e-3 * random.normal(size=100)
     tracemalloc.start()
-    terms = list(_likeliest_terms(seen, seen[:, 4000] - seen[:, 9]))
+    with np.errstate(all="ignore"):
+        terms = list(_likeliest_terms(seen, seen[:, 4000] - seen[:, 9]))
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert terms[1] == [9, 4000]
