@@ -142,6 +142,11 @@ def test_a_function_that_can_only_mean_labels(judge, test, function):
     assert row["test_lambda"] == approx(np.mean(test.left == (test.p > 0.5)))
 
 
+def test_a_function_that_any_good_model_makes_perfect_is_asked_about_too(judge):
+    with pytest.raises(bl.InputError, match="Say which it takes"):
+        judge("left", "p", metrics=[lambda y, p: y[np.argsort(-p)[:3]].mean()])
+
+
 def test_a_function_that_can_only_mean_probabilities(judge):
     row = judge("grade", ["p_low", "p_mid", "p_high"], metrics=[surprise]).data["m"]
     assert row["test_surprise"] == approx(row["test_log_loss"])

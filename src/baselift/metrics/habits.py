@@ -18,7 +18,8 @@ from baselift.metrics.registry import function_in, requested
 from baselift.problem import Problem
 from baselift.settings import MULTICLASS, QUANTILE, RANKING
 
-_ROWS, _TRIALS = 500, 3
+_ROWS = 500
+_SKILLS = (1, 0, -1)  # of the trial predictions: good, blind and inverted
 
 Trial = tuple[Array, Array]  # targets and predictions, with the rows on the first axis
 
@@ -43,7 +44,7 @@ def _habits(problem: Problem, custom: CustomMetric) -> Habits:
 
 def _tried(problem: Problem, custom: CustomMetric, size: int) -> Habits | None:
     task, random = problem.task, np.random.default_rng(0)
-    soft = [_trial(problem, random, size, at / _TRIALS) for at in range(_TRIALS)]
+    soft = [_trial(problem, random, size, skill) for skill in _SKILLS]
     forms: dict[Takes, list[Trial]] = {"probabilities": soft}
     if task.classifies:
         decide = partial(np.argmax, axis=1) if task.kind == MULTICLASS else np.round
@@ -54,34 +55,33 @@ def _tried(problem: Problem, custom: CustomMetric, size: int) -> Habits | None:
         call = custom.call(task, takes)
         options = {"sample_weight": np.ones(size)} if problem.roles.weight else {}
         found = attempt(lambda: [float(call(*change(*t), **options)) for t in forms[takes]])
-        return np.full(_TRIALS, np.nan) if isinstance(found, Failure) else np.array(found)
+        return np.full(len(soft), np.nan) if isinstance(found, Failure) else np.array(found)
 
-    usual = {takes: found for takes in forms if np.isfinite(found := scores(takes)).any()}
-    if not usual:
+    usual = {takes: scores(takes) for takes in forms}
+    # Counting where y_pred == 1 gives the same for all probabilities, so those are not meant.
+    meant = [takes for takes, found in usual.items() if not _same(found, found[0])]
+    if not meant:
         return None
-    # Counting where y_pred == 1 gives the same for all probabilities, so that is not meant.
-    meant = [takes for takes, found in usual.items() if not _same(found, found[0])] or [*usual]
     takes = meant[-1]  # labels, if both
     own = usual[takes]
     habits = Habits(takes, unclear=not _same(own, usual[meant[0]]))
     if task.classifies and takes == "probabilities":
-        ranks = _same(own, scores(takes, _as_raw_scores)) and not _same(own, own[0])
-        habits = replace(habits, only_ranks=ranks)
+        habits = replace(habits, only_ranks=_same(own, scores(takes, _as_raw_scores)))
     if from_sklearn(custom.function):
         return habits
     return replace(habits, in_any_order=_same(own, scores(takes, _sorted_but_for_ties)))
 
 
-def _trial(problem: Problem, random: np.random.Generator, size: int, noise: float) -> Trial:
+def _trial(problem: Problem, random: np.random.Generator, size: int, skill: int) -> Trial:
     task = problem.task
     shape = (size,) if len(task.outputs) == 1 else (size, len(task.outputs))
     if not task.classifies:
         y = np.random.default_rng(1).uniform(1, 9, shape)
         centre = y[:, None] + np.array(task.alphas) if task.kind == QUANTILE else y
-        return y, centre * random.lognormal(0, 0.2 + noise, centre.shape)
+        return y, centre * random.lognormal(0, 0.5 - 0.3 * skill, centre.shape)
     y = np.random.default_rng(1).permutation(np.prod(shape)).reshape(shape) % task.n_classes
     truth = np.eye(task.n_classes)[y]
-    chances = np.exp(random.normal(2 * truth, 1 + 3 * noise))
+    chances = np.exp(random.normal(2 * skill * truth, 2))
     chances /= chances.sum(axis=-1, keepdims=True)
     return y, chances[..., 1] if task.two_class else chances
 
