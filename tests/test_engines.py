@@ -110,7 +110,7 @@ VARIANTS = [
         },
     ),
     ("binary", {"metric": "AUC", "cluster": "g", "weight": "value"}),
-    ("multiclass", {"metric": "F1", "metrics": [checksum]}),
+    ("multiclass", {"metric": "F1", "metrics": [bl.metric(checksum, takes="labels")]}),
     (
         "regression",
         {
