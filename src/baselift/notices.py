@@ -108,6 +108,16 @@ class OwnOutputNoKey(Notice):
 
 
 @dataclass(frozen=True)
+class ClassesNumbered(Notice):
+    code = "CLASSES_NUMBERED"
+    label: str | int | float | bool
+
+    @property
+    def message(self) -> str:
+        return f"{self.model} does not name its classes; its class 1 is read as {self.label!r}."
+
+
+@dataclass(frozen=True)
 class CopiesAreOneUnit(Notice):
     code = "COPIES_ARE_ONE_UNIT"
     split: str
@@ -148,6 +158,20 @@ class KeyDeniesWin(Notice):
         return (
             f"Only grouping by {_joined(self.columns)} denies it the win. If such a column is "
             "not known beforehand, name it in `exclude`."
+        )
+
+
+@dataclass(frozen=True)
+class MayBeOtherClass(Notice):
+    code, effect = "MAY_BE_OTHER_CLASS", "explains"
+    auc: float
+    positive: str | int | float | bool
+
+    @property
+    def message(self) -> str:
+        return (
+            f"The AUC of {self.model} is {number(self.auc)}, clearly under 0.5, so its column may "
+            f"be the other class's. Give the probability of {self.positive!r}, or set `positive`."
         )
 
 
