@@ -52,6 +52,19 @@ class FileRemark(Notice):
 
 
 @dataclass(frozen=True)
+class WriteSkipped(Notice):
+    code = "WRITE_SKIPPED"
+    setting: str
+
+    @property
+    def message(self) -> str:
+        return (
+            f"The benchmark file's `{self.setting}` lies outside its own folder, so it is not "
+            "used. Give that path yourself, or pass allow_code=True or --allow-code."
+        )
+
+
+@dataclass(frozen=True)
 class TimeInferred(Notice):
     code = "TIME_INFERRED"
     columns: Columns

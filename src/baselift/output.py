@@ -10,6 +10,10 @@ from pathlib import Path
 from baselift.errors import InputError
 
 
+class Withheld(type(Path())):  # type: ignore[misc]
+    """A folder that a benchmark file names beyond its own. Nothing is read or written there."""
+
+
 @contextmanager
 def replacing(path: str | Path) -> Iterator[Path]:
     """Yield a scratch path that takes the place of `path` once the block has finished."""

@@ -12,6 +12,8 @@ from baselift.data.sources import open_tables
 from baselift.evaluation import evaluate_prepared
 from baselift.fingerprints import take_fingerprints
 from baselift.metrics.registry import check_names
+from baselift.notices import WriteSkipped
+from baselift.output import Withheld
 from baselift.preparation import Table, opened, prepare
 from baselift.report.report import Report
 from baselift.settings import Settings
@@ -30,6 +32,9 @@ def run(settings: Settings, data: Any, tables: Mapping[str, Any]) -> Report:
 
 def report_on(table: Table, settings: Settings, started: float) -> Report:
     """The report, from the cache if it is there, with its plot saved. Nothing is logged."""
+    withheld = [name for name, value in settings.stated().items() if isinstance(value, Withheld)]
+    settings = settings.changed(**dict.fromkeys(withheld))
+    table = replace(table, notices=[*table.notices, *map(WriteSkipped, withheld)])
     wanted = settings.fingerprint
     if wanted is None:
         wanted = table.engine.height <= limits.FINGERPRINT_ROWS

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
@@ -29,20 +29,22 @@ from baselift.forecast import Candidate, Forecast, Prediction
 from baselift.notices import RuleNeverVaries
 from baselift.problem import Problem
 from baselift.settings import QUANTILE, REGRESSION
+from baselift.sql.program import Program, compiled
+from baselift.sql.syntax import RuleError
 
 _ONLY_THE_KNOWN = "Use only what is known beforehand."
-_QUOTED = re.compile(r"'[^']*'|\"[^\"]*\"|`[^`]*`")
-_BEYOND_THE_TABLE = re.compile(r"(?i)\b(select|columns\s*\(|read_\w+\s*\()")
-_BEYOND_THE_ROW = re.compile(
-    r"(?i)\bover\b|\b(avg|sum|min|max|count|median|std\w*|var\w*|quantile\w*|first\w*|last\w*"
-    r"|lag|lead|corr|covar\w*|\w+_agg|row_number|\w*rank)\s*\("
-)
 
 
-def parse_rule(name: str, rule: Any) -> list[pl.Expr]:
-    """The expressions of an SQL rule, one for each output; none for a function."""
-    if callable(rule):
-        return []
+@contextmanager
+def _blaming(name: str) -> Iterator[None]:
+    try:
+        yield
+    except RuleError as error:
+        raise InputError(f"The rule {name!r} {error}") from error
+
+
+def _programs(name: str, rule: Any, columns: Mapping[str, pl.Series] | None = None) -> list[Program]:
+    """For each output of an SQL rule, how it is worked out from columns such as these."""
     texts = [rule] if isinstance(rule, str) else rule
     if not (isinstance(texts, list | tuple) and texts and all(isinstance(t, str) for t in texts)):
         raise InputError(
@@ -54,25 +56,16 @@ def parse_rule(name: str, rule: Any) -> list[pl.Expr]:
                 f"The rule {name!r} is longer than {limits.RULE_CHARACTERS:,} characters. "
                 "Work it out as a column, and name that column as the rule."
             )
-        if _BEYOND_THE_TABLE.search(_QUOTED.sub("", text)):
-            raise InputError(
-                f"The rule {name!r} is a query. Give one expression, such as age >= 50."
-            )
-    try:
-        return [pl.sql_expr(f"({text}\n)") for text in texts]  # else a stray last word is an alias
-    except pl.exceptions.PolarsError as error:
-        raise InputError(
-            f"The rule {name!r} is not a valid SQL expression: {str(error).splitlines()[0]}. Write "
-            "it like active = 0 AND age >= 50, with text in 'single' "
-            'and odd names in "double" quotes.'
-        ) from error
+    schema = None if columns is None else tuple((n, c.dtype) for n, c in columns.items())
+    with _blaming(name):
+        return [compiled(text, schema) for text in texts]
 
 
 def rule_columns(name: str, rule: Any, roles: Roles) -> dict[str, str]:
     """For each name that the rule uses, the table's column."""
     if callable(rule):
         return {column: column for column in roles.inputs}
-    used = [root for expression in parse_rule(name, rule) for root in expression.meta.root_names()]
+    used = [root for program in _programs(name, rule) for root in program.columns]
     columns = {root: require_column(root, roles.columns, f"rule {name!r}") for root in used}
     if leaked := set(columns.values()) & set(roles.targets):
         raise InputError(f"The rule {name!r} reads the target {listed(leaked)}. {_ONLY_THE_KNOWN}")
@@ -83,26 +76,16 @@ def _evaluator(problem: Problem, name: str, rule: Any) -> Callable[[Rows], Raw]:
     what, columns = f"The rule {name!r}", rule_columns(name, rule, problem.roles)
     if callable(rule):
         return lambda rows: as_raw(rule(rows.native(list(columns))), what)
-    if not problem.resident and _BEYOND_THE_ROW.search(_QUOTED.sub("", " ".join(np.ravel(rule)))):
+    if not problem.resident and not all(p.row_by_row for p in _programs(name, rule)):
         raise InputError(
             f"{what} looks at other rows, which a partition may lack. "
             "Write the number into the rule, or set engine='memory'."
         )
-    expressions = [e.alias(str(at)) for at, e in enumerate(parse_rule(name, rule))]
 
     def evaluate(rows: Rows) -> Raw:
-        inputs = [
-            _plain(rows.frame([own]).to_series()).alias(used) for used, own in columns.items()
-        ]
-        frame = pl.DataFrame(inputs or [pl.zeros(rows.n, eager=True)])
-        try:
-            result = frame.with_columns(e.name.prefix("\0") for e in expressions)
-        except pl.exceptions.PolarsError as error:
-            raise InputError(
-                f"{what} cannot be worked out: {str(error).splitlines()[0]}. "
-                "Check that it compares numbers with numbers and text with text."
-            ) from error
-        return Raw(result.get_columns()[frame.width :])
+        inputs = {used: _plain(rows.frame([own]).to_series()) for used, own in columns.items()}
+        with _blaming(name):
+            return Raw([program.run(inputs, rows.n) for program in _programs(name, rule, inputs)])
 
     return evaluate
 

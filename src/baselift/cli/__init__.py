@@ -6,8 +6,10 @@ import argparse
 import gc
 import importlib
 import os
+import signal
 import sys
 from collections.abc import Sequence
+from types import TracebackType
 from typing import NoReturn
 
 from baselift import __version__
@@ -23,7 +25,11 @@ COMMANDS = {
     "diagnose": "Ask whether the features predict the target, and which ones.",
     "train": "Train boosters on one or more targets and judge them.",
 }
-BAD_INPUT, INTERRUPTED = 2, 130
+BAD_INPUT, OWN_FAULT, INTERRUPTED, TERMINATED = 2, 4, 130, 143
+
+
+class Terminated(KeyboardInterrupt):
+    """SIGTERM, which unwinds as Ctrl-C does, so that scratch files and workers are released."""
 
 
 class Parser(argparse.ArgumentParser):
@@ -35,7 +41,8 @@ def _overview() -> Parser:
     parser = Parser(
         prog="baselift",
         description="Is the task hard at all, and does the model really beat trivial baselines?",
-        epilog="Exit codes: 0 done or passed, 1 gate failed, 2 bad input, 3 gate inconclusive.",
+        epilog="Exit codes: 0 done or passed, 1 gate failed, 2 bad input, 3 gate inconclusive, "
+        "4 a fault in baselift.",
     )
     parser.add_argument("--version", action="version", version=f"baselift {__version__}")
     commands = parser.add_subparsers(metavar="COMMAND", required=True)
@@ -60,9 +67,24 @@ def _dispatch(words: Sequence[str]) -> int:
     return int(command.run(arguments))
 
 
+def _terminate(number: int, frame: object) -> NoReturn:
+    raise Terminated
+
+
+def _own_fault(
+    kind: type[BaseException], error: BaseException, trace: TracebackType | None
+) -> NoReturn:
+    """Python would exit with 1, which here means that the gate failed."""
+    sys.__excepthook__(kind, error, trace)
+    print("baselift: stopped by a fault of its own, which is no verdict.", file=sys.stderr)
+    raise SystemExit(OWN_FAULT)
+
+
 def run() -> NoReturn:
     """The whole process. Collecting garbage would mostly walk over modules, so it is made rare."""
     gc.set_threshold(200_000)
+    sys.excepthook = _own_fault
+    signal.signal(signal.SIGTERM, _terminate)
     code = main()
     gc.freeze()
     raise SystemExit(code)
@@ -77,9 +99,9 @@ def main(words: Sequence[str] | None = None) -> int:
     except InputError as error:
         print(f"baselift: {printable(str(error))}", file=sys.stderr)
         return BAD_INPUT
-    except KeyboardInterrupt:
+    except KeyboardInterrupt as stop:
         print("baselift: interrupted.", file=sys.stderr)
-        return INTERRUPTED
+        return TERMINATED if isinstance(stop, Terminated) else INTERRUPTED
     except BrokenPipeError:  # the reader, such as head, has seen enough
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141

@@ -30,7 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--period", metavar="DATE", help="When the data is from, such as 2026-03. Default: now."
     )
     group.add_argument("--label", metavar="TEXT", help="A name to record beside the period.")
-    parser.epilog = "Exit codes: 0 passed, 1 failed, 2 bad input, 3 inconclusive."
+    parser.epilog = "Exit codes: 0 passed, 1 failed, 2 bad input, 3 inconclusive, 4 own fault."
 
 
 def run(arguments: argparse.Namespace) -> int:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from baselift.errors import InputError, unknown
+from baselift.output import Withheld
 from baselift.settings import Settings
 from baselift.toml_file.decoding import Decoder
 
@@ -43,8 +44,17 @@ def _settings(stated: dict[str, Any], folder: Path, allow_code: bool) -> dict[st
     settings = {name: decoder.setting(name, value) for name, value in stated.items()}
     for name in PATHS:
         if isinstance(settings.get(name), str):
-            settings[name] = Path(os.path.normpath(folder / Path(settings[name]).expanduser()))
+            settings[name] = _place(name, settings[name], folder, allow_code)
     return settings
+
+
+def _place(name: str, text: str, folder: Path, allow_code: bool) -> Path:
+    if "\0" in text:
+        raise InputError(f"`{name}` cannot be {text!r}. Name a folder.")
+    # Path's own methods raise on an unknown user's home and on a loop of links.
+    path = os.path.normpath(folder / os.path.expanduser(text))  # noqa: PTH111
+    inside = Path(os.path.realpath(path)).is_relative_to(folder)
+    return Path(path) if inside or allow_code else Withheld(path)
 
 
 def _check_version(version: Any) -> None:

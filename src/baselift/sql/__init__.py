@@ -1,0 +1,1 @@
+"""The SQL of a rule: its parsed form, and the Polars expressions that work it out."""
