@@ -162,9 +162,9 @@ def test_an_ordinary_last_row_is_never_dropped(opened):
     assert table.read({"y": "number"})[0].height == 3
 
 
-def test_subtotals_are_pointed_out(column):
-    _, (notice,) = column(["a", "Subtotal", "b"], "feature")
-    assert "'Subtotal' in row 3" in notice
+def test_a_total_that_may_be_a_name_is_pointed_out(column):
+    _, (notice,) = column(["a", "Total", "b"], "feature")
+    assert "'Total' in row 3" in notice
 
 
 def test_a_large_file_reads_like_a_small_one(opened):

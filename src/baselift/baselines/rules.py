@@ -43,7 +43,9 @@ def _blaming(name: str) -> Iterator[None]:
         raise InputError(f"The rule {name!r} {error}") from error
 
 
-def _programs(name: str, rule: Any, columns: Mapping[str, pl.Series] | None = None) -> list[Program]:
+def _programs(
+    name: str, rule: Any, columns: Mapping[str, pl.Series] | None = None
+) -> list[Program]:
     """For each output of an SQL rule, how it is worked out from columns such as these."""
     texts = [rule] if isinstance(rule, str) else rule
     if not (isinstance(texts, list | tuple) and texts and all(isinstance(t, str) for t in texts)):
@@ -83,7 +85,9 @@ def _evaluator(problem: Problem, name: str, rule: Any) -> Callable[[Rows], Raw]:
         )
 
     def evaluate(rows: Rows) -> Raw:
-        inputs = {used: _plain(rows.frame([own]).to_series()) for used, own in columns.items()}
+        inputs = {
+            used: _plain(rows.frame([own]).to_series().alias("")) for used, own in columns.items()
+        }
         with _blaming(name):
             return Raw([program.run(inputs, rows.n) for program in _programs(name, rule, inputs)])
 

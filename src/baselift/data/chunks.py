@@ -13,6 +13,7 @@ import polars as pl
 from baselift.arrays import Array, Selector, pick, uniform
 from baselift.data.files.numbering import Numbering
 from baselift.data.keys import CODED, Key
+from baselift.data.names import literal
 from baselift.errors import InputError
 from baselift.memo import Memo, memoised
 
@@ -49,7 +50,7 @@ class Chunk(Memo, ABC):
 
     @memoised
     def column(self, name: str) -> pl.Series:
-        return self.read(name).alias(name)
+        return literal(self.read(name).alias(name))
 
     @memoised
     def key(self, *names: str) -> Key:
@@ -107,7 +108,7 @@ class Chunk(Memo, ABC):
         return found
 
     def frame(self, names: Sequence[str], rows: Selector) -> pl.DataFrame:
-        return pl.DataFrame([self.column(name)[rows] for name in names])
+        return pl.DataFrame({name: self.column(name)[rows] for name in names})
 
     def native(self, names: Sequence[str], rows: Selector) -> Any:
         """A copy of some rows for the user's own code: pandas if they brought pandas."""
@@ -182,14 +183,17 @@ class PandasChunk(Chunk):
         return self.table[labels].iloc[rows].copy()
 
 
+_TIME_INDEXES = ("datetime64", "datetime", "date", "period")
+
+
 def index_levels(frame: Any) -> dict[str, int]:
     """The levels of a pandas index that count as columns: those with a name, or with times."""
     index = frame.index
     levels = getattr(index, "levels", [index])
-    names = [
-        "index" if name is None and pandas_kind(level.dtype) == "time" else name
-        for name, level in zip(index.names, levels)
-    ]
+    names = list(index.names)
+    for at, level in enumerate(levels):
+        if names[at] is None and level[:HEAD_ROWS].inferred_type in _TIME_INDEXES:
+            names[at] = f"level_{at}" if "index" in (*names, *frame.columns) else "index"
     return {str(n): at for at, n in enumerate(names) if n is not None and n not in frame.columns}
 
 
@@ -208,7 +212,7 @@ def to_series(values: Any, what: str) -> pl.Series:
             import pyarrow
 
             values = pyarrow.array(values, from_pandas=True)
-        return pl.Series(values)
+        return pl.Series(with_known_zone(values))
     except (TypeError, ValueError, OverflowError, NotImplementedError) as error:
         raise InputError(
             f"{what} mixes types or holds values that are not plain numbers, text or dates "
@@ -231,7 +235,17 @@ def _from_pandas(values: Any) -> pl.Series:
         return _from_pandas(levels.to_series()).gather(codes)
     import pyarrow
 
-    return pl.Series(pyarrow.array(values, from_pandas=True))
+    return pl.Series(with_known_zone(pyarrow.array(values, from_pandas=True)))
+
+
+def with_known_zone(values: Any) -> Any:
+    """Polars has no zone for an Arrow offset such as +05:30. Its clock never changes, and is kept."""
+    zone = getattr(getattr(values, "type", None), "tz", None)
+    if not zone or zone[0] not in "+-" or zone.endswith(":00"):
+        return values
+    import pyarrow.compute
+
+    return pyarrow.compute.local_timestamp(values)
 
 
 def is_pandas(value: Any) -> bool:

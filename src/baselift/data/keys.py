@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from baselift.arrays import Array, Selector, blocks, index_type, pick, scramble, tally
+from baselift.data.names import literal
 from baselift.errors import InputError
 
 CODED = (pl.Categorical, pl.Enum)  # text that is stored as numbers
@@ -26,6 +27,7 @@ class Key:
 
     @classmethod
     def of(cls, column: pl.Series) -> Key:
+        column = literal(column)
         if column.dtype == pl.Duration:
             column = column.dt.total_microseconds()
         dtype = column.dtype

@@ -10,6 +10,7 @@ import polars as pl
 
 from baselift import limits
 from baselift.data.chunks import Kind
+from baselift.data.names import literal
 from baselift.data.roles import Roles, is_row_number, named_like_id
 from baselift.data.sources import Source
 from baselift.settings import Settings
@@ -18,6 +19,7 @@ from baselift.temporal.stamps import LAYOUTS, part_of_a_date
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _TIME_WORDS = {"year", "quarter", "month", "week", "day", "hour", "period", "t", "yr", "yearmonth"}
 _TIME_WORDS |= {"date", "time", "timestamp", "step", "ds"}
+_TIME_WORDS |= {"yearmon", "yearweek", "yearwk", "yyyymm", "yyyyww", "yyyyddd", "yyyymmdd"}
 _DATE_LIKE = re.compile(r"(?i)\d[-/. ]\w|[a-z][-/. ]\d|^\d{4}[qmw]\d|^\d\d?[a-z]{3}\d\d")
 _MOST_VARIED, _MOST_WITNESSES = 8, 32
 
@@ -71,6 +73,7 @@ class Leads:
     times: list[tuple[str, ...]]
     dated: set[str]  # those of their columns that hold dates, not numbers
     series: list[str]  # names and ids first
+    text: list[str]  # the columns that are, or may be, the time or the cutoff, and hold text
 
     @property
     def columns(self) -> list[str]:
@@ -85,7 +88,7 @@ def look_over(
     names = [name for name in source.shared_names if name not in taken]
     heads = source.head(names) if names else {}
     glances = [
-        _Glance(name, source.kind(name), head)
+        _Glance(name, source.kind(name), literal(head))
         for name, head in heads.items()
         if not (head.dtype.is_nested() or head.dtype in (pl.Object, pl.Binary))
     ]
@@ -107,7 +110,8 @@ def look_over(
             glance.name for glance in keys if not (glance.dated or is_row_number(glance.name))
         ]
     dated = {glance.name for glance in glances if times and glance.dated}
-    return roles, Leads(times, dated, series)
+    timed = dict.fromkeys([*roles.time, *filter(None, [roles.cutoff]), *sorted(dated)])
+    return roles, Leads(times, dated, series, [n for n in timed if source.kind(n) == "text"])
 
 
 def _times(glances: list[_Glance]) -> list[tuple[str, ...]]:

@@ -148,7 +148,9 @@ class _Parser:
             return Node("among", (*start, *self.accept("IN"), *self.listed("(", ")")))
         if self.peek() in _MATCHES or "~" in self.peek()[:2].strip("!")[:1]:
             match = (*start, self.take(), self.arithmetic())
-            return Node("other", (*match, "ESCAPE", self.take()) if self.accept("ESCAPE") else match)
+            return Node(
+                "other", (*match, "ESCAPE", self.take()) if self.accept("ESCAPE") else match
+            )
         if len(start) > 1:
             raise self.unexpected()
         return subject
@@ -194,7 +196,9 @@ class _Parser:
             return self.case()
         if word == "INTERVAL" and (following[:1] == "'" or following[:1].isdigit()):
             span = [self.take(), self.take()]
-            return Node("interval", (*span, *([self.take()] if _UNIT.fullmatch(self.peek()) else [])))
+            return Node(
+                "interval", (*span, *([self.take()] if _UNIT.fullmatch(self.peek()) else []))
+            )
         if following[:1] == "'" and word in ("DATE", "TIME", "TIMESTAMP", "DATETIME"):
             return Node("other", (self.take(), self.take()))
         return self.call() if following == "(" else Node("word", (self.take(),))

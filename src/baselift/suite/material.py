@@ -23,7 +23,7 @@ from baselift.problem import Problem
 from baselift.suite.boosters import Examples
 from baselift.suite.inputs import LASTING_OPTIONS, Inputs, id_text
 from baselift.temporal.calendar import find_calendar
-from baselift.temporal.stamps import Clock, time_key
+from baselift.temporal.stamps import time_key
 
 
 def rows_of(prepared: Prepared, split: str) -> Rows:
@@ -48,8 +48,9 @@ def feature_frame(
     frame = frame.with_columns(id_text(frame[name]) for name in as_text if name in names)
     for name in problem.roles.time:
         if clock and name in names and kind_of(frame.schema[name]) == "text":
-            key = time_key(rows.chunk, Clock((name,), clock.date_order)).take(rows.select)
-            frame = frame.with_columns(key.levels.gather(key.codes).alias(name))
+            key = time_key(rows.chunk, clock.of(name)).take(rows.select)
+            if key.levels.dtype.is_temporal():  # numbered weeks stay text
+                frame = frame.with_columns(key.levels.gather(key.codes).alias(name))
     return frame
 
 

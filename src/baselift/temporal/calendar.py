@@ -13,6 +13,7 @@ from baselift.data.rows import Rows
 from baselift.engines.plan import Plan, scan
 from baselift.errors import InputError
 from baselift.memo import Memo, memoised
+from baselift.temporal.grids import find_grid
 from baselift.temporal.stamps import DAY, SECOND, Clock, Notation, time_key
 from baselift.temporal.steps import (
     HOUR,
@@ -107,6 +108,8 @@ class Calendar(Memo):
     def step_name(self) -> str:
         if not self.notation.dated:
             return f"{self.step:.0f}"
+        if self.step > DAY and (parts := round(MONTH / self.step, 6)) in range(2, 7):
+            return f"1/{parts:.0f} month"
         unit = next((n for n, size in _UNITS.items() if self.step / size % 1 < 1e-9), "microsecond")
         count = round(self.step / _UNITS[unit])
         return f"{count} {'open ' * bool(self.open_steps)}{unit}{'s' * (count != 1)}"
@@ -139,6 +142,9 @@ def find_calendar(clock: Clock, series: tuple[str, ...] = ()) -> Plan[Calendar]:
     step = find_step(gaps[:8] if regular else gaps, within, notation.dated)
     regular = bool(regular and (not len(gaps) or step == gaps[0]))
     wall = notation.wall_clock(stamps)
+    if notation.dated and not regular and (grid := find_grid(wall, step)):
+        ticks, step, periods = grid.ticks, grid.step, grid.periods
+        return Calendar(clock, notation, stamps, rows, ticks, False, step, periods, {})
     plain = regular and notation.zone is None
     ticks = np.arange(len(stamps)) if plain else wall_ticks(wall, step, notation.dated)
     per_day, per_week, open_steps = DAY / step, 7, {}

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 
 import polars as pl
 
@@ -12,28 +13,17 @@ from baselift.data.chunks import Chunk, kind_of
 from baselift.data.files.options import DateOrder
 from baselift.data.keys import Key
 from baselift.errors import InputError, listed
+from baselift.temporal.digits import Digits, find_digits
 
 SECOND = 1_000_000
 DAY = 86_400 * SECOND
 _EPOCH_SECONDS = (1e8, 4.2e9)  # 1973 to 2103
-# Integers that begin with a year: what the year is multiplied by, a format and its padding.
-_DIGITS = {
-    "second": (10**10, "%Y%m%d%H%M%S+"),
-    "minute": (10**8, "%Y%m%d%H%M+"),
-    "hour": (10**6, "%Y%m%d%H%M+00"),
-    "day": (10**4, "%Y%m%d+"),
-    "month": (100, "%Y%m%d+01"),
-    "week": (100, "%G%V%u+1"),
-    "quarter": (10, "%Y%m%d+01"),
-}
-
-
 _PARTS = {
-    "year": "year|yr|yyyy",
+    "year": "year|yr|yyyy|isoyear",
     "quarter": "quarter|qtr",
     "month": "month|mnth|mo",
-    "week": "week|wk|weekofyear|isoweek",
-    "day": "day|dayofmonth|dayofyear",
+    "week": "week|wk|weekofyear|isoweek|weekn(o|r|um|umber)",
+    "day": "day|dayofmonth|dayofyear|doy|yday",
     "hour": "hour|hr",
 }
 # The parts that make a time together. "date" is any column with none of the names above.
@@ -61,6 +51,12 @@ class Clock:
     columns: tuple[str, ...]
     date_order: DateOrder | None = None
     resolution: int = 1  # stamps are rounded down to a multiple of this
+    # For each text column of a table in partitions: cells from all of them, and their rows.
+    examples: Mapping[str, pl.DataFrame] = field(default_factory=dict, compare=False)
+
+    def of(self, column: str) -> Clock:
+        """For a part of the time, or for the cutoff."""
+        return replace(self, columns=(column,), resolution=1)
 
     @property
     def name(self) -> str:
@@ -77,7 +73,7 @@ def _from_parts(chunk: Chunk, clock: Clock) -> pl.Series:
         )
     values = {}
     for part, name in parts.items():
-        key = time_key(chunk, Clock((name,), clock.date_order))
+        key = time_key(chunk, clock.of(name))
         if key.levels.dtype.is_integer() == (part == "date"):
             wanted = "dates" if part == "date" else "whole numbers"
             raise InputError(f"As part of `time`, {name!r} must hold {wanted}. Convert it.")
@@ -97,6 +93,17 @@ def _from_parts(chunk: Chunk, clock: Clock) -> pl.Series:
     return pl.DataFrame(values).select(time).to_series()
 
 
+def _from_text(chunk: Chunk, text: pl.Series, clock: Clock) -> pl.Series:
+    """Read beside the examples, one partition gets the date order and the zone of the whole."""
+    from baselift.data.files.dates import parse_stamps
+
+    rows = pl.Series(chunk.positions(slice(0, chunk.height)))
+    if (examples := clock.examples.get(clock.name)) is not None:
+        text = pl.concat([text, examples["text"].alias(text.name)])
+        rows = pl.concat([rows.cast(pl.Int64), examples["row"]])
+    return parse_stamps(text, clock.date_order, rows).head(chunk.height)
+
+
 def time_key(chunk: Chunk, clock: Clock) -> Key:
     """Levels that are Int64 or Datetime in microseconds, ascending, with any null last."""
     name = clock.name
@@ -104,9 +111,7 @@ def time_key(chunk: Chunk, clock: Clock) -> Key:
     def read() -> Key:
         column = chunk.column(name) if len(clock.columns) == 1 else _from_parts(chunk, clock)
         if kind_of(column.dtype) == "text":
-            from baselift.data.files.dates import parse_times
-
-            column = parse_times(column.cast(pl.String), clock.date_order)
+            column = _from_text(chunk, column.cast(pl.String), clock)
         if clock.resolution > 1:
             zone = getattr(column.dtype, "time_zone", None)
             dtype = pl.Int64() if column.dtype.is_numeric() else pl.Datetime("us", zone)
@@ -136,18 +141,15 @@ class Notation:
     dated: bool
     zone: str | None = None
     scale: float = 1  # microseconds in a unit of an epoch
-    digits: str | None = None  # for integers such as 20240131
+    digits: Digits | None = None  # for integers such as 20240131
 
     @classmethod
     def of(cls, levels: pl.Series) -> Notation:
         if isinstance(levels.dtype, pl.Datetime):
             return cls(True, levels.dtype.time_zone)
         low, high = levels[0], levels[-1]
-        for digits, (size, _) in _DIGITS.items():
-            written, enough = cls(True, digits=digits), size > 100 or high // size > low // size
-            plausible = enough and low >= 1900 * size and high < 2200 * size
-            if plausible and not written.read(levels).has_nulls():
-                return written
+        if digits := find_digits(levels):
+            return cls(True, digits=digits)
         for per_second in (1, 10**3, 10**6, 10**9):
             if _EPOCH_SECONDS[0] <= low / per_second and high / per_second <= _EPOCH_SECONDS[1]:
                 return cls(True, scale=SECOND / per_second)
@@ -161,11 +163,7 @@ class Notation:
                 )
             return levels.to_physical()
         if self.digits:
-            if self.digits == "quarter":
-                levels = levels // 10 * 100 + levels % 10 * 3 - 2
-            pattern, padding = _DIGITS[self.digits][1].split("+")
-            text = levels.cast(pl.String) + padding
-            return text.str.to_datetime(pattern, time_unit="us", strict=False).to_physical()
+            return self.digits(levels).to_physical()
         return levels * int(self.scale) if self.scale >= 1 else levels // round(1 / self.scale)
 
     def wall_clock(self, instants: Array) -> Array:

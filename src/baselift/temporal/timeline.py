@@ -17,7 +17,7 @@ from baselift.engines.plan import Plan, scan
 from baselift.errors import InputError
 from baselift.temporal.calendar import Calendar
 from baselift.temporal.history import History
-from baselift.temporal.stamps import Clock, time_key
+from baselift.temporal.stamps import time_key
 
 Reading = int | str  # a horizon in steps, "split" or "cutoff"
 
@@ -153,7 +153,7 @@ def _channels(rows: Rows) -> list[Array]:
 def _known_at_cutoff(calendar: Calendar, rows: Rows) -> Array:
     name = rows.roles.cutoff
     assert name is not None
-    key = time_key(rows.chunk, Clock((name,), calendar.clock.date_order)).take(rows.select)
+    key = time_key(rows.chunk, calendar.clock.of(name)).take(rows.select)
     own_type = time_key(rows.chunk, calendar.clock).levels.dtype
     instants = calendar.notation.read(key.levels)
     if (missing := instants.is_null().to_numpy()[key.codes]).any():

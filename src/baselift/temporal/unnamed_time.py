@@ -30,6 +30,7 @@ from baselift.temporal.calendar import Calendar, find_calendar
 from baselift.temporal.stamps import DAY, SECOND, Clock, Notation, part_of_a_date, time_key
 from baselift.temporal.steps import HOUR, MINUTE
 from baselift.temporal.unnamed_series import all_train, find_panel, timeline_of
+from baselift.temporal.written import with_examples
 
 _SAMPLE_ROWS = 10_000
 _MOST_EXAMINED = 4
@@ -79,9 +80,10 @@ class _Glimpse:
 def infer_time(engine: Engine, roles: Roles, settings: Settings, leads: Leads) -> Inference:
     splitter = stated_splitter(roles)
     if roles.clock:
+        roles = replace(roles, clock=(clock := _settled(engine, roles, roles.clock, leads)))
         if not leads.series:
             return Inference(roles, [])
-        calendar = engine.run(find_calendar(roles.clock))
+        calendar = engine.run(find_calendar(clock))
         return _with_series(engine, roles, calendar, splitter or all_train, leads)[0]
     if not leads.times or (
         splitter is None and (roles.cluster or roles.query) and not settings.needing_time
@@ -115,6 +117,11 @@ def infer_time(engine: Engine, roles: Roles, settings: Settings, leads: Leads) -
         TimePassedOver(g.clock.columns, "out_of_order") for g in glimpses if g not in hopeful
     ]
     return Inference(roles, _worth_saying(passed_over, leads))
+
+
+def _settled(engine: Engine, roles: Roles, clock: Clock, leads: Leads) -> Clock:
+    text = [name for name in leads.text if name in (*clock.columns, roles.cutoff)]
+    return clock if engine.resident else engine.run(with_examples(clock, text))
 
 
 def _sample(engine: Engine, roles: Roles, leads: Leads, splitter: Splitter) -> tuple[Chunk, Array]:
@@ -166,6 +173,7 @@ def _examine(
     if not forecasting:
         clock = replace(clock, resolution=_resolution(glimpse, engine.height))
     try:
+        clock = _settled(engine, roles, clock, leads)
         calendar = engine.run(find_calendar(clock, roles.series))
     except InputError:
         return TimePassedOver(clock.columns, "unreadable")

@@ -6,8 +6,10 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
+import numpy as np
 import polars as pl
 
+from baselift.arrays import Array
 from baselift.data.files.numbering import FileRows, Numbering
 
 SAMPLE_ROWS = 100
@@ -24,6 +26,10 @@ class Cells:
     last_row: Sequence[str]
     """Every cell of the last row, in columns that were not asked for too."""
 
+    def without(self, positions: Array) -> Cells:
+        kept = np.delete(np.arange(len(self.rows)), positions)
+        return Cells(self.frame[kept], pl.Series(self.rows).gather(kept), ())
+
 
 class Source(Protocol):
     """A table in one file format."""
@@ -34,6 +40,10 @@ class Source(Protocol):
     """The columns whose type the format itself records."""
     usual_decimal: str | None
     """The decimal mark that the format implies when the cells do not show one."""
+    guessed_encoding: bool
+    """Whether it is no Unicode, and was taken for Windows-1252."""
+    small: bool
+    """Whether to load more columns costs next to nothing."""
     notices: list[str]
 
     def load(self, names: Sequence[str], floats: Collection[str]) -> Cells:
@@ -46,6 +56,7 @@ class LoadedTable:
     def __init__(
         self, frame: pl.DataFrame, rows: FileRows, usual_decimal: str | None = None
     ) -> None:
+        self.guessed_encoding, self.small = False, True
         self.frame = frame
         self.rows = rows
         self.usual_decimal = usual_decimal
@@ -56,7 +67,7 @@ class LoadedTable:
         }
 
     def load(self, names: Sequence[str], floats: Collection[str]) -> Cells:
-        return Cells(self.frame.select(pl.selectors.by_name(names)), self.rows, self.last_row)
+        return Cells(pl.DataFrame([self.frame[name] for name in names]), self.rows, self.last_row)
 
     @property
     def last_row(self) -> list[str]:

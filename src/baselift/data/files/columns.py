@@ -8,9 +8,15 @@ from typing import Literal
 
 import polars as pl
 
-from baselift.data.files import totals
+from baselift.data.files import subtotals, totals
 from baselift.data.files.cells import Rows, cell
-from baselift.data.files.dates import UnreadableTimeError, iso_times, may_start_a_date, parse_times
+from baselift.data.files.dates import (
+    UnreadableTimeError,
+    iso_times,
+    may_start_a_date,
+    numbered_weeks,
+    parse_times,
+)
 from baselift.data.files.numbers import FileMark, Numbers, plain_numbers
 from baselift.data.files.options import FileOptions
 from baselift.data.files.spellings import is_yes_no, one_spelling, one_yes_no
@@ -48,10 +54,11 @@ class Cleaner:
         self.missing = missing_words(options)
         self.text_columns = {name.strip().casefold() for name in options.text_columns}
         self.notices: list[FileRemark] = []
+        self.suspects: list[str] = []  # the columns in which a name suggests a subtotal
         self._names: dict[str, pl.Series] = {}  # the distinct values of each text column
 
-    def clean(self, frame: pl.DataFrame, uses: Mapping[str, Use]) -> pl.DataFrame:
-        columns = dict(zip(frame.columns, self._all_typed(frame, uses)))
+    def clean(self, cells: Mapping[str, pl.Series], uses: Mapping[str, Use]) -> pl.DataFrame:
+        columns = dict(zip(cells, self._all_typed(cells, uses)))
         self._match_codes(columns, [name for name in columns if uses[name] == "label"])
         text = [name for name, column in columns.items() if column.dtype == pl.String]
         # A target and its predictions must agree on how each label is spelled.
@@ -61,14 +68,16 @@ class Cleaner:
                 settled = self._spelled([columns[name] for name in group], uses[group[0]])
                 columns.update(zip(group, settled))
         for name in text:
-            if uses[name] != "label":
+            if subtotals.may_label(self._names[name]):
+                self.suspects.append(name)
+            if name in self.suspects and uses[name] != "label":
                 for found in totals.inner_totals(columns[name], self._names[name], self.rows):
                     self._remark(name, found)
         self.notices.sort(key=lambda remark: remark.text)  # threads add them in any order
         return pl.DataFrame(columns)
 
     def _remark(self, column: str, text: str) -> None:
-        self.notices.append(FileRemark(text, column))
+        self.notices.append(FileRemark(text, column.rstrip()))
 
     def _match_codes(self, columns: dict[str, pl.Series], labels: list[str]) -> None:
         """Beside labels such as "007" and "7", a column that holds only 7 is text too."""
@@ -81,16 +90,20 @@ class Cleaner:
                 if set(names) <= set(known):
                     columns[name], self._names[name] = columns[name].cast(pl.String), names
 
-    def _all_typed(self, frame: pl.DataFrame, uses: Mapping[str, Use]) -> list[pl.Series]:
-        arguments = frame.get_columns(), [uses[name] for name in frame.columns]
-        if frame.height < _THREADED_ROWS:
+    def _all_typed(
+        self, cells: Mapping[str, pl.Series], uses: Mapping[str, Use]
+    ) -> list[pl.Series]:
+        arguments = cells.values(), [uses[name] for name in cells]
+        if all(len(column) < _THREADED_ROWS for column in cells.values()):
             return list(map(self.typed, *arguments))
         with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
             return list(pool.map(self.typed, *arguments))
 
     def typed(self, column: pl.Series, use: Use) -> pl.Series:
         """The column as numbers or times where it is that, else as text. Missing cells are null."""
-        as_text = use not in ("number", "time") and column.name.casefold() in self.text_columns
+        as_text = (
+            use not in ("number", "time") and column.name.rstrip().casefold() in self.text_columns
+        )
         if column.dtype != pl.String and not as_text:
             return self._stored(column, use)
         column = column.cast(pl.String)
@@ -101,7 +114,7 @@ class Cleaner:
         retry = not as_text and nulls < column.null_count()
         if retry and (quick := self._quick(column, use)) is not None:
             return quick
-        names = self._names[column.name]
+        names = self._names[column.name.rstrip()]
         if as_text or (use not in ("number", "time") and is_yes_no(names)):
             return column
         if use not in ("number", "time") and len(names) and _only_names(names):
@@ -157,7 +170,7 @@ class Cleaner:
                     "as missing. If it is a code like the others, add it to `keep_values`.",
                 )
             column = column.set(column.is_in(markers), None)
-        self._names[column.name] = names
+        self._names[column.name.rstrip()] = names
         return column
 
     def _parsed(self, text: pl.Series, use: Use) -> pl.Series | None:
@@ -170,6 +183,8 @@ class Cleaner:
             steps = plain_numbers(text)
             if steps is not None and not text.str.contains(r"^\d\d?\.\d{4}$").all():
                 return self._stored(steps, use)
+            if numbered_weeks(text) is not None:
+                return None
             return parse_times(text, self.options.date_order, self.rows)
 
         numbers = Numbers(text, self.options.decimal)
@@ -213,14 +228,14 @@ class Cleaner:
         return days if days.null_count() == steps.null_count() else steps
 
     def _spelled(self, columns: list[pl.Series], use: Use) -> list[pl.Series]:
-        names = self._names[columns[0].name]
+        names = self._names[columns[0].name.rstrip()]
         if len(columns) > 1:
-            names = pl.concat([self._names[column.name] for column in columns]).unique()
+            names = pl.concat([self._names[column.name.rstrip()] for column in columns]).unique()
         verbatim = self.options.spellings == "keep" and use != "label"
         if (
             is_yes_no(names)
             and not verbatim
-            and columns[0].name.casefold() not in self.text_columns
+            and columns[0].name.rstrip().casefold() not in self.text_columns
         ):
             return one_yes_no(columns, names)
         try:

@@ -18,7 +18,7 @@ import polars as pl
 
 from baselift.data.files.cells import SAMPLE_ROWS, Cells
 from baselift.data.files.grid import is_grid
-from baselift.data.files.header import column_names, find_header
+from baselift.data.files.header import column_names, find_header, has_row_names
 from baselift.data.files.options import FileOptions
 from baselift.data.files.text import Content, decoded, utf8_content
 from baselift.errors import InputError
@@ -27,6 +27,8 @@ _SEPARATORS = "\t;,|"
 _QUOTED = re.compile(r'"[^"]*"')
 _LINE_END = re.compile(rb"\r\n?|\n")
 _LONGEST_CELL = 2**30
+_SMALL_BYTES = 4 * 2**20
+_QUOTED_NAMES = re.compile(r'"[^"]*"(?: "[^"]*")+\r?\n')  # as R parts them by default
 
 
 class DelimitedFile:
@@ -35,7 +37,8 @@ class DelimitedFile:
     def __init__(self, path: Path, options: FileOptions) -> None:
         self.path = path
         self.options = options
-        self.content = utf8_content(path, options.encoding)
+        self.content, self.guessed_encoding = utf8_content(path, options.encoding)
+        self.small = len(self.content) <= _SMALL_BYTES
         self.types: dict[str, pl.DataType] = {}
         self.notices: list[str] = []
 
@@ -46,10 +49,15 @@ class DelimitedFile:
         records = list(self._records(head, strict=False))
         position = find_header(path.name, records, options.header_row)
         self.header_row = position + 1
-        self.width = len(records[position])
-        self.positions = column_names(path.name, records[position], self.header_row)
         above = _first_lines(self.content, self.header_row)
         self.body_start = len(above)
+        header = records[position]
+        # Where commas part the cells, one too many in each row may also be a decimal comma.
+        sure = self.separator != "," or self.content[len(above) : len(above) + 1] == b'"'
+        if has_row_names(len(header), records[self.header_row :], sure):
+            header = ["", *header]
+        self.width = len(header)
+        self.positions = column_names(path.name, header, self.header_row)
         # Polars knows no lone CR, no space before a quote and, here, no line break in a name.
         self.suits_polars = (
             above.count(b"\n") == self.header_row
@@ -186,6 +194,8 @@ def _given(separator: str) -> str:
 
 
 def _sniff(head: str) -> str:
+    if _QUOTED_NAMES.match(head):
+        return " "
     lines = [line for line in _QUOTED.sub("_", head).splitlines() if line.strip()]
     sniffer = csv.Sniffer()
     # In "1,5;2,5" both marks recur evenly, but only the separator is in the header too.

@@ -1,49 +1,51 @@
-"""A fast check that every line of a delimited file has the same number of cells."""
+"""A fast check that every line of a delimited file has the same number of cells.
+
+It works on one bit for each byte, 64 bytes to a word.
+"""
 
 from __future__ import annotations
 
 import numpy as np
-from numpy.typing import NDArray
 
+from baselift.arrays import Array
 from baselift.data.files.text import BLOCK_BYTES, Content
 
-# One long row and one short row cancel in a count. Files of the size that people edit by hand are
-# therefore checked line by line, and larger ones block by block, which is six times as fast.
-_LINE_BY_LINE_BYTES = 4 * 2**20
+_ONE = np.uint64(1)
 
 
 def is_grid(content: Content, start: int, separator: str, width: int, height: int) -> bool:
     """Whether the bytes from `start` on hold `height` rows of `width` cells, and blank lines."""
-    gaps = width - 1
-    if _count(content, start, separator, gaps, mind_quotes=False) == gaps * height:
-        return True
-    return _count(content, start, separator, gaps, mind_quotes=True) == gaps * height
-
-
-def _count(content: Content, start: int, separator: str, gaps: int, mind_quotes: bool) -> int:
-    """The number of separators, or -1 once they do not make whole rows."""
-    data = np.frombuffer(content, np.uint8)
-    found, quoted = 0, False
+    data, gaps = np.frombuffer(content, np.uint8), width - 1
+    found = in_whole_lines = 0
+    quoted = False
     while start < len(data):
-        end = content.find(b"\n", start + BLOCK_BYTES) + 1 or len(data)
-        block, start = data[start:end], end
-        marks = block == ord(separator)
-        outside: NDArray[np.bool_] | bool = True
-        if mind_quotes:
-            outside, quoted = _outside_quotes(block, quoted)
-            marks &= outside
-        if gaps and len(data) <= _LINE_BY_LINE_BYTES:
-            ends = np.flatnonzero((block == ord("\n")) & outside)
-            if ((found + np.searchsorted(np.flatnonzero(marks), ends)) % gaps).any():
-                return -1
-        found += int(np.count_nonzero(marks))
-        if gaps and not quoted and found % gaps:
-            return -1
-    return -1 if quoted else found
+        block = data[start : start + BLOCK_BYTES]
+        marks, ends = _bits(block == ord(separator)), np.flatnonzero(block == ord("\n"))
+        words, below = ends >> 6, (_ONE << (ends & 63).view(np.uint64)) - _ONE
+        if quoted or content.find(b'"', start, start + len(block)) >= 0:
+            inside = _inside_quotes(_bits(block == ord('"')), quoted)
+            marks &= ~inside
+            true_end = inside[words] & (below + _ONE) == 0
+            words, below, quoted = words[true_end], below[true_end], bool(inside[-1] >> 63)
+        running = np.concatenate([[found], np.bitwise_count(marks)], dtype=np.int64).cumsum()
+        so_far = running[words] + np.bitwise_count(marks[words] & below)
+        by_line = np.diff(so_far, prepend=in_whole_lines)
+        if ((by_line != gaps) & (by_line != 0)).any():
+            return False
+        found, in_whole_lines = int(running[-1]), in_whole_lines + int(by_line.sum())
+        start += len(block)
+    return not quoted and found == gaps * height and found - in_whole_lines in (0, gaps)
 
 
-def _outside_quotes(block: NDArray[np.uint8], quoted: bool) -> tuple[NDArray[np.bool_], bool]:
-    """Which bytes are outside quotes, and whether the block ends inside them."""
-    lengths = np.diff(np.flatnonzero(block == ord('"')), prepend=0, append=len(block))
-    outside = np.arange(len(lengths)) % 2 == quoted
-    return np.repeat(outside, lengths), not outside[-1]
+def _bits(mask: Array) -> Array:
+    packed = np.packbits(mask, bitorder="little")
+    return np.append(packed, np.zeros(-len(packed) % 8, np.uint8)).view("<u8")
+
+
+def _inside_quotes(quotes: Array, quoted: bool) -> Array:
+    """The bits that follow an odd number of quotes."""
+    for shift in (1, 2, 4, 8, 16, 32):
+        quotes ^= quotes << np.uint64(shift)
+    odd = quotes >> 63
+    odd_before = np.bitwise_xor.accumulate(odd) ^ odd ^ np.uint64(quoted)
+    return quotes ^ -odd_before

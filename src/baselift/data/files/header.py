@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from baselift.errors import InputError
 
 _VALUE = re.compile(r"[-+]?[\d.,]*\d([eE][-+]?\d+)?|\d+[-/.]\d+[-/.]\d+.*")
+_FRACTION = re.compile(r"-?\d+\.\d+")
 
 
 def find_header(where: str, records: Sequence[Sequence[str]], header_row: int | None) -> int:
@@ -35,6 +36,17 @@ def find_header(where: str, records: Sequence[Sequence[str]], header_row: int | 
             "Add a row of names, or set `header_row`."
         )
     return header
+
+
+def has_row_names(width: int, body: Sequence[Sequence[str]], sure: bool) -> bool:
+    """Whether each row begins with a name of its own, which R gives no cell in the header."""
+    rows = [record for record in body if "".join(record).strip()]
+    longer = [record for record in rows if len(record) == width + 1]
+    if len(longer) <= 0.9 * len(rows) or not any(record[-1].strip() for record in longer):
+        return False
+    names = {record[0].strip() for record in longer} - {""}
+    has_points = any(_FRACTION.fullmatch(value) for record in longer for value in record)
+    return len(names) == len(longer) and (sure or has_points)
 
 
 def column_names(where: str, header: Sequence[str], row: int) -> dict[str, int]:

@@ -16,7 +16,8 @@ from baselift.errors import InputError
 
 
 def read_json_lines(path: Path, options: FileOptions) -> LoadedTable:
-    text = decoded(path, utf8_content(path, options.encoding))
+    content, guessed_encoding = utf8_content(path, options.encoding)
+    text = decoded(path, content)
     lines = text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
     filled = {row: line for row, line in enumerate(lines, start=1) if line.strip()}
     if not filled:
@@ -35,7 +36,9 @@ def read_json_lines(path: Path, options: FileOptions) -> LoadedTable:
         raise InputError(f"{path.name} has no named fields.")
     frame = pl.DataFrame({name: frame.to_series(at) for name, at in positions.items()})
     frame = frame.cast({pl.Null: pl.String})
-    return LoadedTable(frame, pl.Series(list(filled)), usual_decimal=".")
+    table = LoadedTable(frame, pl.Series(list(filled)), usual_decimal=".")
+    table.guessed_encoding = guessed_encoding
+    return table
 
 
 def _object(path: Path, row: int, line: str) -> dict[str, Any]:

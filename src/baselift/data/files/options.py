@@ -16,7 +16,7 @@ class FileOptions(BaseModel):
 
     sheet: str | None = Field(None, description="The name of the workbook's sheet to read.")
     encoding: str | None = Field(
-        None, description="The text encoding, if it is not UTF-8, UTF-16 or Windows-1252."
+        None, description="The encoding of files that are not UTF-8, UTF-16 or Windows-1252."
     )
     separator: str | None = Field(None, description="The character between cells, or 'tab'.")
     decimal: Literal[".", ","] | None = Field(None, description="The decimal mark in numbers.")
@@ -33,7 +33,7 @@ class FileOptions(BaseModel):
         False, description="Read a row with too few cells as ending in empty ones."
     )
     totals_row: Literal["drop", "keep"] | None = Field(
-        None, description="Whether to drop or keep a row that looks like a total of the others."
+        None, description="Whether to drop or keep rows that look like totals of others."
     )
     na_values: list[str] = Field(
         [], description="More cell values that mean missing, besides NA, N/A, null and the like."

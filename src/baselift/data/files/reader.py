@@ -3,21 +3,25 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
-from baselift.data.files import totals
+from baselift.data.files import subtotals, totals
 from baselift.data.files.cells import Cells, Source
 from baselift.data.files.columns import Cleaner, Use, missing_words
 from baselift.data.files.delimited import DelimitedFile
+from baselift.data.files.encodings import check_letters
 from baselift.data.files.joining import joined, without_point
 from baselift.data.files.numbering import Numbering, Origin
 from baselift.data.files.numbers import plain_numbers, shown_marks
 from baselift.data.files.options import FileOptions
+from baselift.data.files.totals import Found
+from baselift.data.names import literal
 from baselift.errors import InputError, listed, unknown
 from baselift.notices import FileRemark
 
@@ -84,7 +88,7 @@ class TableFile:
         return {name: self._sample_type(name) for name in self._source.sample}
 
     def first_cells(self, name: str) -> pl.Series:
-        cells = pl.Series(name, self._source.sample[name], pl.String)
+        cells = pl.Series(self._source.sample[name], dtype=pl.String)
         return cells.set(cells.str.strip_chars().str.to_lowercase().is_in(self._missing), None)
 
     def read(self, uses: Mapping[str, Use]) -> tuple[pl.DataFrame, list[str]]:
@@ -96,6 +100,14 @@ class TableFile:
     def _shown_marks(self) -> set[str]:
         sample, types = self._source.sample, self._source.types
         return shown_marks(cells for name, cells in sample.items() if name not in types)
+
+    @cached_property
+    def _searched(self) -> list[str]:
+        """The columns that are searched for the labels of subtotals, whether used or not."""
+        choice, schema = self._options.totals_row, self.schema
+        if choice == "keep" or not (self._source.small or choice == "drop"):
+            return []
+        return [name for name, dtype in schema.items() if dtype == pl.String or dtype.is_temporal()]
 
     def _present(self, name: str) -> Sequence[str]:
         cells = dict.fromkeys(self._source.sample[name])
@@ -118,7 +130,7 @@ class TableFile:
                 "false",
             }
             return pl.Boolean() if is_boolean else pl.String()
-        sample = pl.Series(name, self._source.sample[name], pl.String)
+        sample = literal(pl.Series(name, self._source.sample[name], pl.String))
         # The type is the same in any date order, and the first rows often fit both.
         for order in ("dmy", "mdy"):
             options = self._options.model_copy(update={"date_order": order})
@@ -144,27 +156,69 @@ def read_together(
     shares: Sequence[Share], uses: Mapping[str, Use]
 ) -> tuple[list[tuple[pl.DataFrame, Origin]], list[FileRemark]]:
     """Each file's columns, cleaned as if all rows were in one file, and notices on that."""
-    cells = _load(shares, uses)
     choice = shares[0].file._options.totals_row
-    left_out: dict[int, str] = {}
+    cells = _load(shares, uses)
+    left_out: list[FileRemark] = []
 
-    def drop_totals(signs: Sequence[str | None]) -> bool:
-        found = {at: sign for at, sign in enumerate(signs) if sign and at not in left_out}
-        for at, sign in found.items():
-            last = _origin(shares[at], cells[at])[-1]
-            if choice is None:
-                raise totals.undecided(last, sign)
-            cells[at] = Cells(cells[at].frame.head(-1), cells[at].rows[:-1], ())
-            left_out[at] = f"Row {last} is left out as a totals row: {sign}."
-        return bool(found)
+    def drop_totals(find: Callable[[int], Iterable[Found]]) -> bool:
+        before = len(left_out)
+        for at, share in enumerate(shares if choice != "keep" else ()):
+            if found := list(find(at)):
+                origin, first = _origin(share, cells[at]), found[0]
+                row = origin[int(first.positions[0])]
+                if choice is None:
+                    raise totals.undecided(row, first.sign)
+                positions = np.unique(np.concatenate([each.positions for each in found]))
+                more = f" So are {len(positions) - 1:,} more." if len(positions) > 1 else ""
+                cells[at] = cells[at].without(positions)
+                left_out.append(
+                    FileRemark(f"Row {row} is left out as a totals row: {first.sign}.{more}")
+                )
+        return len(left_out) > before
 
-    if choice != "keep":
-        samples = [share.file._source.sample for share in shares]
-        drop_totals([totals.named_total(c.last_row, sample) for c, sample in zip(cells, samples)])
-    tables, notices = _clean(shares, cells, uses)
-    if choice != "keep" and drop_totals([totals.summed_total(frame) for frame, _ in tables]):
-        tables, notices = _clean(shares, cells, uses)
-    return tables, [*notices, *map(FileRemark, left_out.values())]
+    def last_row(at: int, sign: str | None) -> list[Found]:
+        return [Found(np.array([len(cells[at].rows) - 1]), sign)] if sign else []
+
+    def labels(at: int, suspects: Collection[str] = ()) -> list[pl.Series]:
+        """In a large file, only the columns whose distinct names give a reason are searched."""
+        share = shares[at]
+        own = [share.names[name] for name in suspects if name in share.names]
+        searched = [*share.file._searched, *own]
+        return [
+            c for name in dict.fromkeys(searched) if (c := cells[at].frame[name]).dtype == pl.String
+        ]
+
+    def by_words(at: int) -> list[Found]:
+        sign = totals.named_total(cells[at].last_row, shares[at].file._source.sample)
+        return [*subtotals.by_label(labels(at)), *last_row(at, sign)]
+
+    def by_values(at: int) -> list[Found]:
+        frame, names = tables[at][0], shares[at].names
+        scored = [frame[own] for name, own in names.items() if uses[name] in ("number", "label")]
+        return [
+            *subtotals.by_label(labels(at, suspects) if suspects else ()),
+            *subtotals.by_sum(labels(at, suspects), [c for c in scored if c.dtype.is_numeric()]),
+            *last_row(at, totals.summed_total(frame)),
+        ]
+
+    drop_totals(by_words)
+    tables, notices, suspects = _clean(shares, cells, uses)
+    if drop_totals(by_values):
+        tables, notices, _ = _clean(shares, cells, uses)
+    _check_encodings(shares, [frame for frame, _ in tables], uses)
+    return tables, [*notices, *left_out]
+
+
+def _check_encodings(
+    shares: Sequence[Share], frames: Sequence[pl.DataFrame], names: Iterable[str]
+) -> None:
+    for name in names:
+        pieces: dict[bool, list[tuple[str, pl.Series]]] = {True: [], False: []}
+        for share, frame in zip(shares, frames):
+            if name in share.names and (column := frame[share.names[name]]).dtype == pl.String:
+                pieces[share.file._source.guessed_encoding].append((str(share.title), column))
+        if pieces[True] and pieces[False]:
+            check_letters(name, pieces[True], pieces[False])
 
 
 def _load(shares: Sequence[Share], uses: Mapping[str, Use]) -> list[Cells]:
@@ -177,7 +231,10 @@ def _load(shares: Sequence[Share], uses: Mapping[str, Use]) -> list[Cells]:
 
     def load(floats: set[str]) -> list[Cells]:
         return [
-            s.file._source.load(list(s.names.values()), [s.names[n] for n in floats & {*s.names}])
+            s.file._source.load(
+                list(dict.fromkeys([*s.names.values(), *s.file._searched])),
+                [s.names[name] for name in floats & {*s.names}],
+            )
             for s in shares
         ]
 
@@ -221,7 +278,8 @@ def _origin(share: Share, cells: Cells) -> Origin:
 
 def _clean(
     shares: Sequence[Share], cells: Sequence[Cells], uses: Mapping[str, Use]
-) -> tuple[list[tuple[pl.DataFrame, Origin]], list[FileRemark]]:
+) -> tuple[list[tuple[pl.DataFrame, Origin]], list[FileRemark], list[str]]:
+    """And the columns in which a name suggests a subtotal."""
     files, origins = [share.file for share in shares], list(map(_origin, shares, cells))
     columns = {}
     for name, use in uses.items():
@@ -232,9 +290,11 @@ def _clean(
                 else pl.repeat(None, len(own.rows), eager=True)
                 for share, own in zip(shares, cells)
             ]
-            columns[name] = joined([piece.alias(name) for piece in pieces], use == "number")
+            columns[name] = joined(
+                [literal(piece.alias(name)) for piece in pieces], use == "number"
+            )
     cleaner = Cleaner(files[0]._options, Numbering(origins), partial(_file_mark, files))
-    frame, start, tables = cleaner.clean(pl.DataFrame(columns), uses), 0, []
+    frame, start, tables = cleaner.clean(columns, uses), 0, []
     for share, origin in zip(shares, origins):
         rows = frame.slice(start, origin.height)
         tables.append(
@@ -242,7 +302,7 @@ def _clean(
         )
         start += origin.height
     about_files = [FileRemark(text) for file in files for text in file._source.notices]
-    return tables, about_files + cleaner.notices
+    return tables, about_files + cleaner.notices, cleaner.suspects
 
 
 def _file_mark(files: Sequence[TableFile], has_commas: bool) -> str | None:

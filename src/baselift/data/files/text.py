@@ -18,17 +18,17 @@ ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
 Content = bytes | mmap.mmap
 
 
-def utf8_content(path: Path, encoding: str | None) -> Content:
-    """The file's text. A file that is UTF-8 already comes mapped, not copied."""
+def utf8_content(path: Path, encoding: str | None) -> tuple[Content, bool]:
+    """The file's text, and whether its code page is a guess. UTF-8 comes mapped, not copied."""
     with path.open("rb") as file:
         content: Content = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
     if content[:2] == b"\x1f\x8b":
         content = _gunzip(path)
-    encoding = encoding or _encoding(path, content)
+    given, encoding = encoding, _encoding(path, content, encoding)
     if encoding in ("utf-8", "utf-8-sig"):
-        return content
+        return content, False
     try:
-        return str(content, encoding).encode()
+        return str(content, encoding).encode(), not (given or encoding.startswith("utf"))
     except LookupError:
         raise InputError(f"Unknown encoding {encoding!r}. Try a name like 'cp1250'.") from None
     except UnicodeError as error:
@@ -68,10 +68,14 @@ def _gunzip(path: Path) -> bytes:
         raise InputError(f"{path.name} is a damaged or incomplete gzip file: {error}.") from None
 
 
-def _encoding(path: Path, content: Content) -> str:
+def _encoding(path: Path, content: Content, given: str | None) -> str:
+    """The given encoding is not for a file that is plainly UTF-8, as another split's may be."""
     evidence = _beyond_ascii(content)
     if not evidence:
-        return "utf-8"
+        return given or "utf-8"
+    if given:
+        is_utf8 = b"\0" not in evidence and evidence.decode(errors="ignore").encode() == evidence
+        return "utf-8" if is_utf8 else given
     import chardet
 
     encoding = chardet.detect(

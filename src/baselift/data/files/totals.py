@@ -5,15 +5,23 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
 import polars as pl
 
+from baselift.arrays import Array
 from baselift.data.files.cells import Rows, cell
 from baselift.errors import InputError
 
-_TOTAL = r"(?:(?:grand |sub-?)?total(?:s|e|es)?|sum|summe|gesamt(?:summe|ergebnis)?|totaal)"
-_TOTAL_CELL = re.compile(rf"{_TOTAL}(?:\s*[:(].*| all| général| general)?", re.IGNORECASE)
-_SUMMARY_CELL = re.compile(rf"(?:average|avg|mean|all|overall):?|{_TOTAL} .*|.* total", re.I)
+TOTAL = r"(?:(?:grand |sub[- ]?)?total(?:s|e|es)?|sum|(?:zwischen)?summe|gesamt(?:summe|ergebnis)?|totaal)"
+_TOTAL_CELL = re.compile(rf"{TOTAL}(?:\s*[:(].*| all| général| general)?", re.IGNORECASE)
+_SUMMARY_CELL = re.compile(rf"(?:average|avg|mean|all|overall):?|{TOTAL} .*|.* total", re.I)
+
+
+@dataclass(frozen=True)
+class Found:
+    positions: Array
+    sign: str  # what marks the first of them
 
 
 def named_total(last_row: Sequence[str], sample: Mapping[str, Sequence[str]]) -> str | None:
@@ -32,13 +40,13 @@ def summed_total(frame: pl.DataFrame) -> str | None:
     """What marks the last row as a total, if a value in it is the sum of those above."""
     if frame.height < 6:
         return None
-    for column in frame:
+    for name, column in frame.to_dict().items():
         last = column[-1] if column.dtype.is_numeric() else None
         if not last or abs(last) <= 2 * abs(column[0] or 0):
             continue
-        above = column.head(-1).cast(pl.Float64)
+        above = column.alias("").head(-1).cast(pl.Float64)
         if math.isclose(last, above.sum(), rel_tol=1e-4) and (above.abs() * 2 < abs(last)).all():
-            return f"its {last:,} in column {column.name!r} is the sum of the rows above"
+            return f"its {last:,} in column {name!r} is the sum of the rows above"
     return None
 
 
@@ -57,5 +65,5 @@ def inner_totals(column: pl.Series, names: pl.Series, rows: Rows) -> list[str]:
 def undecided(row: str, sign: str) -> InputError:
     return InputError(
         f"Row {row} looks like a totals row: {sign}. "
-        "Set `totals_row` to 'drop' to leave it out, or to 'keep' if it is data."
+        "Set `totals_row` to 'drop' to leave such rows out, or to 'keep' if they are data."
     )

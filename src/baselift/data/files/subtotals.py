@@ -1,0 +1,70 @@
+"""Rows among the data that sum up their neighbours, as a spreadsheet's Subtotal command adds."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+
+import numpy as np
+import polars as pl
+
+from baselift.arrays import Array
+from baselift.data.files.totals import TOTAL, Found
+
+_AROUND = rf"(?:{TOTAL}|ergebnis|average|mittelwert)"
+_LABEL = (
+    rf"(?i)^\s*(?:(?<before>.*?)[\s:-]+{_AROUND}"
+    rf"|{_AROUND}(?:[\s:-]+(?:for |of )?(?<after>.+?))?):?\s*$"
+)
+_UNMISTAKABLE = r"(?i)^\s*(?:grand total|sub[- ]?total|zwischensumme|gesamtergebnis)s?\b"
+
+
+def may_label(names: pl.Series) -> bool:
+    return bool(names.str.contains(_LABEL).any())
+
+
+def by_label(columns: Iterable[pl.Series]) -> Iterator[Found]:
+    """Rows such as "Subtotal", "North Total" beside "North", or "Total" among dates or numbers."""
+    for column in filter(may_label, (column.alias("") for column in columns)):
+        labelled = column.str.contains(_LABEL).fill_null(False)
+        rows, data = labelled.arg_true(), column.set(labelled, None).str.strip_chars()
+        labels = column.gather(rows)
+        before, after = labels.str.extract_groups(_LABEL).struct.unnest()
+        group, sure = before.fill_null(after), labels.str.contains(_UNMISTAKABLE)
+        if data.count() and data.str.contains(r"^\d").all():
+            sure |= group.is_null()
+        # "Colgate Total" may be a product beside "Colgate". A subtotal ends or heads a run of them.
+        of_a_group = group.is_in(data.drop_nulls().implode())
+        filled = data.fill_null(strategy="forward").set(labelled, None)
+        for side in 1, -1:
+            near, next_near = (filled.shift(side * k).gather(rows) == group for k in (1, 2))
+            if near.sum() >= 0.9 * of_a_group.sum() and next_near.any():
+                sure |= near.fill_null(False)
+        if sure.any():
+            yield Found(rows.filter(sure).to_numpy(), f"it has the cell {labels.filter(sure)[0]!r}")
+
+
+def by_sum(columns: Iterable[pl.Series], numbers: Sequence[pl.Series]) -> Iterator[Found]:
+    """Rows with a label that may be a name, such as "Total", or with none, that hold sums."""
+    for column in (column.alias("") for column in columns):
+        for marked, least in (column.str.contains(_LABEL), 1), (column.is_null(), 2):
+            if not least <= marked.sum() <= len(column) / 2:
+                continue
+            rows = marked.arg_true().to_numpy().astype(np.int64)
+            for values in numbers:
+                if _are_sums(np.nan_to_num(values.cast(pl.Float64).to_numpy()), rows):
+                    yield Found(rows, f"its value in column {values.name!r} sums up other rows")
+
+
+def _are_sums(values: Array, rows: Array) -> bool:
+    """Of the run above each, of the run below each, or together of all the rest."""
+    totals, rest = values[rows], values.copy()
+    rest[rows] = 0
+    edges = [0, *rows, len(values)]
+    sums, terms = (np.diff(np.append(0, v.cumsum())[edges]) for v in (rest, rest != 0))
+    for side in slice(None, -1), slice(1, None):
+        telling = terms[side] > 1  # the sum of a single value is only a repeat
+        equal = np.isclose(totals, sums[side], rtol=1e-3, atol=0)
+        if (telling & equal).sum() > 0.6 * len(rows) and np.abs(totals).max() > np.abs(rest).max():
+            return True
+    apart = np.abs(totals).mean() > 1.5 * np.abs(rest).sum() / (len(values) - len(rows))
+    return bool(apart and np.isclose(totals.sum(), rest.sum(), rtol=1e-6, atol=0))
