@@ -1,7 +1,5 @@
 """Each way to write a calendar gives the scores of plain steps."""
 
-import datetime as dt
-
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -114,15 +112,19 @@ def test_days_without_a_year_are_not_taken_for_months(days):
         evaluate(seasonal(stamps, 7), time="period")
 
 
-@pytest.mark.parametrize("minutes", [330, -210, 120])
-@pytest.mark.parametrize("form", [pd.DataFrame, pa.table, lambda frame: frame.set_index("period")])
-def test_a_fixed_offset_keeps_its_clock(minutes, form):
-    zone = dt.timezone(dt.timedelta(minutes=minutes))
-    frame = seasonal(pd.date_range("2024-01-01", periods=600, freq="h", tz=zone), 24)
-    check_season(evaluate(form(frame)), frame, 24)
-    report = evaluate(frame, rules={"r": "EXTRACT(hour FROM period)"})
-    expected = (frame.y - frame.period.dt.hour)[frame.split == "test"].abs().mean()
-    assert report.data["r"]["test_MAE"] == pytest.approx(expected)
+@pytest.mark.parametrize("offset", ["+05:30", "-03:30", "+02:00"])
+@pytest.mark.parametrize("form", ["pandas", "index", "arrow", "memory", "streaming"])
+def test_a_fixed_offset_keeps_its_clock(offset, form, tmp_path):
+    frame = seasonal(pd.date_range(f"2024-01-01T00:00{offset}", periods=600, freq="h"), 24)
+    tables = {"pandas": frame, "index": frame.set_index("period"), "arrow": pa.table(frame)}
+    data = tables[form] if form in tables else in_files(frame, 200, tmp_path)
+    rule = "EXTRACT(hour FROM period) + CAST(period >= '2024-01-23' AS INT)"
+    rules = {} if form == "index" else {"r": rule}
+    report = evaluate(data, rules=rules, engine="streaming" if form == "streaming" else "memory")
+    check_season(report, frame, 24)
+    if rules:
+        errors = frame.y - frame.period.dt.hour - (frame.period.dt.day >= 23)
+        assert report.data["r"]["test_MAE"] == pytest.approx(errors[480:].abs().mean())
 
 
 @pytest.mark.parametrize(

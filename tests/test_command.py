@@ -1,6 +1,7 @@
 """baselift evaluate"""
 
 import json
+import os
 import subprocess
 import sys
 
@@ -147,3 +148,37 @@ def test_as_a_process_json_is_alone_on_standard_output(file):
     result = subprocess.run(command, capture_output=True, text=True, check=True)
     assert json.loads(result.stdout)["strongest"] == "per_group_prior"
     assert result.stderr.startswith("[DUMMY_BASELINES] target='y'")
+
+
+def run_with(replacement, path, folder):
+    """The whole process, with the survey of the table replaced by this statement."""
+    script = (
+        "import os, signal, time, baselift.cli, baselift.running\n"
+        f"def prepare(table, settings): table.engine.scratch(); {replacement}\n"
+        "baselift.running.prepare = prepare\n"
+        "baselift.cli.run()"
+    )
+    folder.mkdir()
+    words = ["evaluate", path, "--target", "y", "--engine", "streaming"]
+    return subprocess.run(
+        [sys.executable, "-c", script, *words],
+        capture_output=True,
+        text=True,
+        env=os.environ | {"TMPDIR": str(folder)},
+    )
+
+
+@pytest.mark.parametrize(
+    ("trouble", "code", "said"),
+    [
+        ("1 / 0", 4, "ZeroDivisionError"),
+        ("raise MemoryError", 4, "no verdict"),
+        ("raise BaseException('as when Polars panics')", 4, "no verdict"),
+        ("os.kill(os.getpid(), signal.SIGTERM); time.sleep(60)", 143, "interrupted"),
+        ("raise KeyboardInterrupt", 130, "interrupted"),
+    ],
+)
+def test_trouble_is_no_failed_gate_and_leaves_nothing_behind(file, tmp_path, trouble, code, said):
+    done = run_with(trouble, file("regression"), tmp_path / "scratch")
+    assert (done.returncode, said in done.stderr) == (code, True)
+    assert not list((tmp_path / "scratch").iterdir())

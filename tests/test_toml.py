@@ -117,6 +117,31 @@ def test_paths_move_with_the_file(tmp_path, monkeypatch):
     assert (loaded.cache, loaded.plot_dir) == (tmp_path / "new" / "cache", tmp_path / "plots")
 
 
+@pytest.mark.parametrize("place", ["../out", "{}/out", "link/out", "in/../../out"])
+@pytest.mark.parametrize("setting", ["cache", "plot_dir"])
+def test_a_file_writes_outside_its_folder_only_with_leave(tmp_path, setting, place):
+    (folder := tmp_path / "shared").mkdir()
+    (folder / "link").symlink_to(tmp_path)
+    path = written(folder, f"target = 'y'\n{setting} = '{place.format(tmp_path)}'\n")
+    data = {"y": np.random.default_rng(0).normal(size=50)}
+    report = bl.Benchmark.load(path).evaluate(data)
+    assert not (tmp_path / "out").exists()
+    assert [n["setting"] for n in report.notices if n["code"] == "WRITE_SKIPPED"] == [setting]
+    assert "outside its own folder" in str(report)
+    bl.Benchmark.load(path, allow_code=True).evaluate(data)
+    assert list((tmp_path / "out").iterdir())
+
+
+def test_a_file_writes_beside_itself_and_where_the_caller_says(tmp_path):
+    (folder := tmp_path / "shared").mkdir()
+    loaded = bl.Benchmark.load(written(folder, "target = 'y'\ncache = 'in'\nplot_dir = '../out'"))
+    data = {"y": np.random.default_rng(0).normal(size=50)}
+    assert "WRITE_SKIPPED" in loaded.evaluate(data).to_json()
+    assert list((folder / "in").iterdir())
+    assert "WRITE_SKIPPED" not in loaded.evaluate(data, plot_dir=tmp_path / "out").to_json()
+    assert list((tmp_path / "out").iterdir())
+
+
 def test_a_hand_written_file_needs_no_version(tmp_path):
     text = '\ufefftarget = "y"\nsimple = true\n[metric.payoff]\ntp = 4\nfp = -1\n'
     loaded = bl.Benchmark.load(written(tmp_path, text))

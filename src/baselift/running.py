@@ -34,7 +34,6 @@ def report_on(table: Table, settings: Settings, started: float) -> Report:
     """The report, from the cache if it is there, with its plot saved. Nothing is logged."""
     withheld = [name for name, value in settings.stated().items() if isinstance(value, Withheld)]
     settings = settings.changed(**dict.fromkeys(withheld))
-    table = replace(table, notices=[*table.notices, *map(WriteSkipped, withheld)])
     wanted = settings.fingerprint
     if wanted is None:
         wanted = table.engine.height <= limits.FINGERPRINT_ROWS
@@ -59,7 +58,12 @@ def report_on(table: Table, settings: Settings, started: float) -> Report:
         from baselift.views.files import save_overlay
 
         report = replace(report, plot_path=str(save_overlay(report, settings.plot_dir)))
-    return report
+    skipped = list(map(WriteSkipped, withheld))  # added last, so that the cache does not keep them
+    return replace(
+        report,
+        notes=[*report.notes, *(notice.message for notice in skipped)],
+        notices=[*report.notices, *(notice.to_dict() for notice in skipped)],
+    )
 
 
 def fingerprint(settings: Settings, data: Any, tables: Mapping[str, Any]) -> str:

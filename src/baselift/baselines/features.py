@@ -9,6 +9,7 @@ import polars as pl
 
 from baselift.arrays import Array
 from baselift.data.chunks import kind_of
+from baselift.data.names import literal
 
 MOST_LEVELS = 300
 _ONE_HOT_LEVELS = 30
@@ -29,7 +30,7 @@ class Encoder:
         kinds = {name: kind_of(dtype) for name, dtype in frame.schema.items()}
         levels = {}
         for name in (name for name, kind in kinds.items() if kind == "text"):
-            counts = frame[name].cast(pl.String).drop_nulls().alias("level").value_counts()
+            counts = literal(frame[name]).cast(pl.String).drop_nulls().alias("level").value_counts()
             if 0 < counts.height <= most_levels:
                 levels[name] = counts.sort("count", "level", descending=[True, False])[
                     "level"
@@ -52,16 +53,18 @@ class Encoder:
         """Floats, with NaN for what is missing, infinite or a level never seen."""
         columns = [frame[name] for name in self.numbers]
         for name in self.times:
-            stamps = (
-                frame[name].cast(pl.Datetime("us")) if frame[name].dtype == pl.Date else frame[name]
-            )
+            stamps = literal(frame[name])
+            stamps = stamps.cast(pl.Datetime("us")) if stamps.dtype == pl.Date else stamps
             columns += [
                 stamps.dt.epoch("s"),
                 *(getattr(stamps.dt, part)() for part in _TIME_PARTS[1:]),
             ]
         for name, levels in self.levels.items():
             columns.append(
-                frame[name].cast(pl.String).cast(pl.Enum(levels), strict=False).to_physical()
+                literal(frame[name])
+                .cast(pl.String)
+                .cast(pl.Enum(levels), strict=False)
+                .to_physical()
             )
         matrix = np.empty((frame.height, len(columns)), order="F")
         for at, column in enumerate(columns):

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,7 @@ from baselift.arrays import Array
 from baselift.baselines.constant import clamped_levels
 from baselift.baselines.group_table import GroupTable, training_sums
 from baselift.baselines.interpret import Raw, as_raw, interpret
-from baselift.data.chunks import kind_of
+from baselift.data.chunks import as_floats, kind_of
 from baselift.data.keys import Key, Keyed
 from baselift.data.roles import Roles
 from baselift.data.rows import Part, Rows, on_rows
@@ -149,10 +150,21 @@ def fit_rule(problem: Problem, name: str, rule: Any) -> Plan[Candidate | Failure
         sums = keys and tuple(training_sums(problem, k, key, rows) for k, key in enumerate(keys))
         return sums or None, rows.n * (keys is None), rows.n * (len(raw.columns) == 1)
 
-    found = yield from scan(on_rows(TRAIN, lambda rows: attempt(train, rows)))
-    if isinstance(found, Failure):
-        return _unless_it_wanted_the_target(what, found, problem.roles)
-    sums, without_sides, single = found
+    def lacks_sides(rows: Rows) -> int:
+        return rows.n * (sides(*answers(rows)) is None)
+
+    # One row with a fraction, in any split or partition, makes it no yes/no rule in all of them.
+    jobs = {TRAIN: train, **dict.fromkeys(problem.facts.held_out, lacks_sides)}
+    found = yield from scan(
+        lambda part: {
+            split: on_rows(split, partial(attempt, job))(part) for split, job in jobs.items()
+        }
+    )
+    for failure in found.values():
+        if isinstance(failure, Failure):
+            return _unless_it_wanted_the_target(what, failure, problem.roles)
+    sums, without_sides, single = found.pop(TRAIN)
+    without_sides += sum(filter(None, found.values()))
     tables = (
         [] if without_sides else [GroupTable.of(problem, k, s) for k, s in enumerate(sums or ())]
     )
@@ -163,7 +175,11 @@ def fit_rule(problem: Problem, name: str, rule: Any) -> Plan[Candidate | Failure
     def predict(rows: Rows) -> Prediction:
         keys = sides(*answers(rows)) if tables else None
         if keys is None:
-            forecasts = direct(*answers(rows))
+            rows, raw = answers(rows)
+            forecasts = direct(rows, raw)
+            if without_sides and task.two_class and len(raw.columns) == len(forecasts) == 1:
+                # Probabilities, though these rows may hold only 0 and 1.
+                return (Forecast(as_floats(raw.columns[0])),)
             return (Forecast(forecasts[0].values + spread),) if task.kind == QUANTILE else forecasts
         decisions = np.append(np.arange(task.n_classes), 0) if task.classifies else None
         return tuple(

@@ -74,7 +74,7 @@ def find_overlap(problem: Problem, train: Sample, held_out: Sample) -> Plan[floa
 
 def _cell_hashes(column: pl.Series, place: int) -> Array:
     """The same in every partition, whichever type the column has there."""
-    kind = kind_of(column.dtype)
+    kind, column = kind_of(column.dtype), column.alias("")
     if kind in ("integer", "number", "flag"):
         column = column.cast(pl.Float64).fill_nan(None)
     elif kind == "text":

@@ -13,7 +13,10 @@ from baselift.arrays import Array
 from baselift.data.files.cells import Rows, cell
 from baselift.errors import InputError
 
-TOTAL = r"(?:(?:grand |sub[- ]?)?total(?:s|e|es)?|sum|(?:zwischen)?summe|gesamt(?:summe|ergebnis)?|totaal)"
+TOTAL = (
+    r"(?:(?:grand |sub[- ]?)?total(?:s|e|es)?|sum|(?:zwischen)?summe|gesamt(?:summe|ergebnis)?"
+    r"|totaal)"
+)
 _TOTAL_CELL = re.compile(rf"{TOTAL}(?:\s*[:(].*| all| général| general)?", re.IGNORECASE)
 _SUMMARY_CELL = re.compile(rf"(?:average|avg|mean|all|overall):?|{TOTAL} .*|.* total", re.I)
 
