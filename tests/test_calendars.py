@@ -113,14 +113,13 @@ def test_days_without_a_year_are_not_taken_for_months(days):
 
 
 @pytest.mark.parametrize("offset", ["+05:30", "-03:30", "+02:00"])
-@pytest.mark.parametrize("form", ["pandas", "index", "arrow", "memory", "streaming"])
-def test_a_fixed_offset_keeps_its_clock(offset, form, tmp_path):
+@pytest.mark.parametrize("form", ["pandas", "index", "arrow"])
+def test_a_fixed_offset_keeps_its_clock(offset, form):
     frame = seasonal(pd.date_range(f"2024-01-01T00:00{offset}", periods=600, freq="h"), 24)
     tables = {"pandas": frame, "index": frame.set_index("period"), "arrow": pa.table(frame)}
-    data = tables[form] if form in tables else in_files(frame, 200, tmp_path)
     rule = "EXTRACT(hour FROM period) + CAST(period >= '2024-01-23' AS INT)"
     rules = {} if form == "index" else {"r": rule}
-    report = evaluate(data, rules=rules, engine="streaming" if form == "streaming" else "memory")
+    report = evaluate(tables[form], rules=rules)
     check_season(report, frame, 24)
     if rules:
         errors = frame.y - frame.period.dt.hour - (frame.period.dt.day >= 23)

@@ -13,6 +13,9 @@ from baselift.errors import InputError
 class Withheld(type(Path())):  # type: ignore[misc]
     """A folder that a benchmark file names beyond its own. Nothing is read or written there."""
 
+    def __repr__(self) -> str:
+        return repr(Path(self))
+
 
 @contextmanager
 def replacing(path: str | Path) -> Iterator[Path]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -17,9 +16,6 @@ from baselift.data.keys import CODED, Key
 from baselift.data.names import literal
 from baselift.errors import InputError
 from baselift.memo import Memo, memoised
-
-# Polars works with a fixed offset such as +05:30, but without this panics on meeting one in a file.
-os.environ.setdefault("POLARS_IGNORE_TIMEZONE_PARSE_ERROR", "1")
 
 Kind = Literal["integer", "number", "flag", "text", "time", "other"]
 
@@ -216,7 +212,7 @@ def to_series(values: Any, what: str) -> pl.Series:
             import pyarrow
 
             values = pyarrow.array(values, from_pandas=True)
-        return pl.Series(values)
+        return pl.Series(with_known_zone(values))
     except (TypeError, ValueError, OverflowError, NotImplementedError) as error:
         raise InputError(
             f"{what} mixes types or holds values that are not plain numbers, text or dates "
@@ -239,7 +235,17 @@ def _from_pandas(values: Any) -> pl.Series:
         return _from_pandas(levels.to_series()).gather(codes)
     import pyarrow
 
-    return pl.Series(pyarrow.array(values, from_pandas=True))
+    return pl.Series(with_known_zone(pyarrow.array(values, from_pandas=True)))
+
+
+def with_known_zone(values: Any) -> Any:
+    """Polars has no zone for an offset such as +05:30, so such times keep only their clock."""
+    zone = getattr(getattr(values, "type", None), "tz", None)
+    if not zone or zone[0] not in "+-" or zone.endswith(":00"):
+        return values
+    import pyarrow.compute
+
+    return pyarrow.compute.local_timestamp(values)
 
 
 def is_pandas(value: Any) -> bool:

@@ -64,7 +64,8 @@ def parse(text: str) -> Node:
 
 
 def _tokens(text: str) -> list[str]:
-    tokens, at = [], 0
+    tokens: list[str] = []
+    at = 0
     while at < len(text):
         if not (match := _TOKEN.match(text, at)):
             raise invalid(f"it cannot be read from {text[at : at + 20]!r} on")
@@ -135,6 +136,7 @@ class _Parser:
         return self.tested(self.tested(node))  # as in x IN (1, 2) IS TRUE
 
     def tested(self, subject: Node) -> Node:
+        start: tuple[Node | str, ...]
         if self.accept("IS"):
             start = (subject, "IS", *self.accept("NOT"))
             if self.accept("DISTINCT"):

@@ -37,7 +37,7 @@ def by_label(columns: Iterable[pl.Series]) -> Iterator[Found]:
         filled = data.fill_null(strategy="forward").set(labelled, None)
         for side in 1, -1:
             near, next_near = (filled.shift(side * k).gather(rows) == group for k in (1, 2))
-            if near.sum() >= 0.9 * of_a_group.sum() and next_near.any():
+            if 10 * near.sum() >= 9 * of_a_group.sum() and next_near.any():
                 sure |= near.fill_null(False)
         if sure.any():
             yield Found(rows.filter(sure).to_numpy(), f"it has the cell {labels.filter(sure)[0]!r}")
