@@ -101,6 +101,15 @@ def test_a_cutoff_in_numbered_weeks():
     assert report.data["naive_last"]["test_MAE"] == pytest.approx(expected)
 
 
+def test_a_key_like_a_month_stays_a_name(tmp_path):
+    frame = seasonal(np.resize(["Jan-21", "Jul-23", "Mar-31"], 90), 3)
+    frame.to_csv(tmp_path / "t.csv", index=False)
+    rule = "CASE period WHEN 'Jan-21' THEN 1.5 ELSE 0 END"
+    report = evaluate(tmp_path / "t.csv", horizon=None, groups=["period"], rules={"r": rule})
+    errors = frame.y - 1.5 * (frame.period == "Jan-21")
+    assert report.data["r"]["test_MAE"] == pytest.approx(errors[72:].abs().mean())
+
+
 def test_half_months_are_called_so():
     assert evaluate(seasonal(on_days(1, 16), 24)).extras["ts_diagnostics"]["step"] == "1/2 month"
 

@@ -49,7 +49,7 @@ class _Glance:
         first = self.head.first(ignore_nulls=True)
         if not (isinstance(first, str) and len(first) < 50 and _DATE_LIKE.search(first)):
             return False
-        from baselift.data.files.dates import may_be_times
+        from baselift.data.files.periods import may_be_times
 
         return may_be_times(self.head.cast(pl.String))
 

@@ -150,9 +150,9 @@ def _as_time(column: pl.Series, zone: str | None, options: FileOptions) -> pl.Se
         return pl.Series([None] * len(column), dtype=pl.Datetime("us", zone))
     name = column.name
     if kind_of(column.dtype) == "text":
-        from baselift.data.files.dates import parse_times
+        from baselift.data.files.periods import parse_stamps
 
-        column = parse_times(column.cast(pl.String), options.date_order)
+        column = parse_stamps(column.cast(pl.String), options.date_order)
     if kind_of(column.dtype) != "time":
         raise InputError(f"Column {name!r} must hold dates, but holds {column.dtype}. Convert it.")
     if zone and getattr(column.dtype, "time_zone", None):

@@ -95,7 +95,7 @@ def _from_parts(chunk: Chunk, clock: Clock) -> pl.Series:
 
 def _from_text(chunk: Chunk, text: pl.Series, clock: Clock) -> pl.Series:
     """Read beside the examples, one partition gets the date order and the zone of the whole."""
-    from baselift.data.files.dates import parse_stamps
+    from baselift.data.files.periods import parse_stamps
 
     rows = pl.Series(chunk.positions(slice(0, chunk.height)))
     if (examples := clock.examples.get(clock.name)) is not None:

@@ -10,15 +10,10 @@ import polars as pl
 
 from baselift.data.files import subtotals, totals
 from baselift.data.files.cells import Rows, cell
-from baselift.data.files.dates import (
-    UnreadableTimeError,
-    iso_times,
-    may_start_a_date,
-    numbered_weeks,
-    parse_times,
-)
+from baselift.data.files.dates import UnreadableTimeError, iso_times, may_start_a_date, parse_times
 from baselift.data.files.numbers import FileMark, Numbers, plain_numbers
 from baselift.data.files.options import FileOptions
+from baselift.data.files.periods import parse_stamps
 from baselift.data.files.spellings import is_yes_no, one_spelling, one_yes_no
 from baselift.errors import InputError
 from baselift.notices import FileRemark
@@ -183,9 +178,8 @@ class Cleaner:
             steps = plain_numbers(text)
             if steps is not None and not text.str.contains(r"^\d\d?\.\d{4}$").all():
                 return self._stored(steps, use)
-            if numbered_weeks(text) is not None:
-                return None
-            return parse_times(text, self.options.date_order, self.rows)
+            stamps = parse_stamps(text, self.options.date_order, self.rows)
+            return stamps if stamps.dtype.is_temporal() else None  # weeks stay as they are written
 
         numbers = Numbers(text, self.options.decimal)
         words = text.filter(~numbers.is_number)

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import math
 import re
-from collections.abc import Callable
 
 import polars as pl
 
@@ -47,17 +45,13 @@ _REWRITES = (
     (r"([0-9])(?:st|nd|rd|th)\b", "${1}"),
     (r"^([0-9]{4})([0-9]{2})([0-9]{2})($|[t ])", "${1}-${2}-${3}${4}"),
     (r"^([0-9]{1,2})(\p{L}{3})([0-9]{2,4})", "${1} ${2} ${3}"),
-    (r"^([0-9]{4}-[0-9]{2}-[0-9]{2})/[0-9]{4}-[0-9]{2}-[0-9]{2}$", "${1}"),  # a week in pandas
     # A month or a quarter stands for its first day.
     (r"^([0-9]{4})[-/ ]?(q[1-4])$", "${1} ${2} 1"),
     (r"^([0-9]{4})[-/ m]([0-9]{1,2}|\p{L}+)$", "${1} ${2} 1"),
     (r"^([0-9]{1,2}|\p{L}+|q[1-4])[-/. ]+([0-9]{4})$", "${2} ${1} 1"),
 )
-_SHORT_MONTH = r"^(?<month>\p{L}{3,}|q[1-4])\.?[-/ ']+(?<year>[0-9]{2})$"
-_WEEK = r"(?i)^\s*([0-9]{4})[-/ ]?(?:w|wk|cw|kw|week)?[- ]?([0-4]?[0-9]|5[0-3])\s*$"
-_WEEK_FIRST = r"(?i)^\s*((?:w|wk|cw|kw|week) ?[0-9]{1,2})[-/ ,]+([0-9]{4})\s*$"
-_NUMBERED_DAYS = {r"^[0-9]{4}-[0-9]{3}$": "%Y-%j", r"^[0-9]{4}-w[0-9]{2}-[1-7]$": "%G-w%V-%u"}
 _QUARTERS = {"q1": 1, "q2": 4, "q3": 7, "q4": 10}
+MONTH_NUMBERS = _MONTHS | _QUARTERS
 _PARTS = (
     r"^(?<a>[0-9]{1,4}|\p{L}+)[-/., ]+(?<b>[0-9]{1,2}|\p{L}+|q[1-4])[-/., ]+(?<c>[0-9]{1,4})\.?"
     r"(?:(?:t|,?\s+)(?<hour>[0-9]{1,2}):(?<minute>[0-5][0-9])"
@@ -91,46 +85,6 @@ def parse_times(
     return _days_if_midnight(_written(values, date_order, rows))
 
 
-def parse_stamps(
-    values: pl.Series, date_order: DateOrder | None = None, rows: Rows | None = None
-) -> pl.Series:
-    """As `parse_times`, but weeks such as 2021-W01 become numbers such as 202101."""
-    weeks = numbered_weeks(values)
-    return parse_times(values, date_order, rows) if weeks is None else weeks
-
-
-def numbered_weeks(values: pl.Series) -> pl.Series | None:
-    """Which days these weeks stand for depends on how many a year has, so they are no dates yet."""
-
-    def parts(texts: pl.Series) -> pl.DataFrame:
-        year_first = texts.str.replace(_WEEK_FIRST, "${2} ${1}")
-        return year_first.str.extract_groups(_WEEK).struct.unnest().cast(pl.Int64)
-
-    if not parts(values.drop_nulls().head(1))["1"].count():
-        return None
-    texts = values.drop_nulls().unique()
-    year, week = parts(texts)
-    # Without a letter, 2021-01 is a month, unless the numbers go on well past 12.
-    named = texts.str.contains("(?i)w").all() or week.filter(week > 12).n_unique() > 3
-    if year.has_nulls() or not named or not year.is_between(1900, 2199).all():
-        return None
-    return values.replace_strict(texts, year * 100 + week, default=None)
-
-
-def may_be_times(values: pl.Series) -> bool:
-    """Whether nearly all are dates, in one order or another."""
-    values = values.drop_nulls().unique(maintain_order=True)
-    for some in (values[:3], values[-3:]):  # one stray word spoils at most one of them
-        try:
-            parse_stamps(some)
-        except UnreadableTimeError:
-            continue
-        except InputError:
-            pass
-        return True
-    return numbered_weeks(values) is not None
-
-
 def iso_times(values: pl.Series) -> pl.Series | None:
     """The column parsed, if all of it is in one common ISO 8601 form without an offset."""
     present = values.drop_nulls()
@@ -162,14 +116,10 @@ def _written(values: pl.Series, date_order: DateOrder | None, rows: Rows) -> pl.
     def first(where: pl.Series) -> str:
         return cell(values, values == texts.filter(where)[0], rows)
 
-    tidy = pl.first()
+    tidy = pl.first().str.strip_chars().str.to_lowercase()
     for pattern, replacement in _REWRITES:
         tidy = tidy.str.replace(pattern, replacement)
-    plain = _months_in_full(texts.str.strip_chars().str.to_lowercase(), first)
-    for shape, layout in _NUMBERED_DAYS.items():
-        if re.match(shape, plain[0]):
-            plain = plain.str.to_date(layout, strict=False).cast(pl.String).fill_null(plain)
-    parts = plain.to_frame().select(tidy.str.extract_groups(_PARTS)).to_series().struct.unnest()
+    parts = texts.to_frame().select(tidy.str.extract_groups(_PARTS)).to_series().struct.unnest()
     readings = {order: parts.select(_date(order)).to_series() for order in _ORDER_WORDS}
     clock = parts.select(_clock()).to_series()
 
@@ -216,26 +166,6 @@ def _written(values: pl.Series, date_order: DateOrder | None, rows: Rows) -> pl.
     return times.gather(positions).alias(values.name)
 
 
-def _months_in_full(texts: pl.Series, first: Callable[[pl.Series], str]) -> pl.Series:
-    """Jan-92 as jan 1992, unless the numbers look more like days of those months."""
-    if not (short := texts.str.contains(_SHORT_MONTH)).any():
-        return texts
-    name, digits = texts.str.extract_groups(_SHORT_MONTH).struct.unnest()
-    month, year = name.replace_strict(_MONTHS | _QUARTERS, default=None), digits.cast(pl.Int64)
-    years, pivot = set(year.drop_nulls()), 69
-    while {pivot - 1, pivot} <= years and pivot > 30:  # a run of years is not cut in two
-        pivot -= 1
-    year += 1900 + 100 * (year < pivot).cast(pl.Int64)
-    gaps = (year * 12 + month).drop_nulls().unique().sort().diff().drop_nulls().to_list()
-    sparse = sum(gaps) > 2 * len(gaps) * math.gcd(*gaps)
-    if gaps and years <= set(range(1, 32)) and (sparse or 31 in years):
-        raise InputError(
-            f"Column {texts.name!r} has {first(short)}, which may be a month of a year or a day "
-            "of a month. Write the year in full, like 2024-01 or 2024-01-31."
-        )
-    return (name + " " + year.cast(pl.String)).fill_null(texts).alias(texts.name)
-
-
 def _fitting(readings: dict[str, pl.Series]) -> dict[str, pl.Series]:
     fitting = {order: dates for order, dates in readings.items() if not dates.has_nulls()}
     spans = {order: (dates - dates.min()).max() for order, dates in fitting.items()}
@@ -260,7 +190,7 @@ def _date(order: str) -> pl.Expr:
     century = pl.when(year < "69").then(pl.lit("20")).otherwise(pl.lit("19"))
     length = year.str.len_bytes()
     year = pl.when(length == 4).then(year).when(length == 2).then(century + year)
-    month = month.replace({name: str(number) for name, number in (_MONTHS | _QUARTERS).items()})
+    month = month.replace({name: str(number) for name, number in MONTH_NUMBERS.items()})
     date = pl.concat_str(year, month, day, separator="-").str.to_date("%Y-%m-%d", strict=False)
     if order == "ymd":  # 01/02/2024 has no year-first reading
         return pl.when(year_first | month_first | month_second).then(date)
