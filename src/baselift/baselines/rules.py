@@ -37,11 +37,13 @@ _ONLY_THE_KNOWN = "Use only what is known beforehand."
 
 
 @contextmanager
-def _blaming(name: str) -> Iterator[None]:
+def _blaming(name: str, columns: Mapping[str, pl.Series] | None) -> Iterator[None]:
     try:
         yield
     except RuleError as error:
-        raise InputError(f"The rule {name!r} {error}") from error
+        empty = [used for used, column in (columns or {}).items() if not column.count()]
+        hint = f" There are no values in {listed(empty)}." if empty else ""
+        raise InputError(f"The rule {name!r} {error}{hint}") from error
 
 
 def _programs(
@@ -60,7 +62,7 @@ def _programs(
                 "Work it out as a column, and name that column as the rule."
             )
     schema = None if columns is None else tuple((n, c.dtype) for n, c in columns.items())
-    with _blaming(name):
+    with _blaming(name, columns):
         return [compiled(text, schema) for text in texts]
 
 
@@ -89,7 +91,7 @@ def _evaluator(problem: Problem, name: str, rule: Any) -> Callable[[Rows], Raw]:
         inputs = {
             used: _plain(rows.frame([own]).to_series().alias("")) for used, own in columns.items()
         }
-        with _blaming(name):
+        with _blaming(name, inputs):
             return Raw([program.run(inputs, rows.n) for program in _programs(name, rule, inputs)])
 
     return evaluate

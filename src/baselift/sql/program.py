@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, time
@@ -62,6 +63,7 @@ class Program:
         self._schema = None if schema is None else dict(schema)
         self._steps: dict[str, pl.Expr] = {}
         self._dated_text: set[str] = set()  # text columns that are put in order as dates
+        self._accented = False  # then é as one character and as two must be equal
         self._step(_expression(self._term(tree).text))
 
     @property
@@ -82,7 +84,12 @@ class Program:
                     f"compares {name!r} with a date, but it holds text such as {others[0]!r}. "
                     "Convert that column to dates."
                 )
-        known = dict(columns)
+        known = {
+            name: column.str.normalize("NFC")
+            if self._accented and column.dtype == pl.String
+            else column
+            for name, column in columns.items()
+        }
         last_read = {root: n for n, step in self._steps.items() for root in step.meta.root_names()}
         for name, step in self._steps.items():
             inputs = {
@@ -123,6 +130,8 @@ class Program:
         if node.kind == "word" and isinstance(first, str):
             return _Term(first, dtype=(self._schema or {}).get(first))
         if node.kind == "text" and isinstance(first, str):
+            self._accented |= not first.isascii()
+            first = unicodedata.normalize("NFC", first)
             return _Term(first, dtype=pl.String(), quoted=first[1:-1])
         if node.kind in ("number", "interval"):
             dtype = pl.Float64() if node.kind == "number" else pl.Duration()
