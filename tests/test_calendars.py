@@ -1,5 +1,7 @@
 """Each way to write a calendar gives the scores of plain steps."""
 
+from datetime import datetime
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -165,6 +167,12 @@ def in_files(frame, rows, folder):
 
 
 HOURS = pd.date_range("2024-03-10", periods=600, freq="h", tz="Europe/Berlin")
+
+
+def test_datetime_objects_with_two_offsets_keep_their_clock():
+    frame = seasonal(pd.Series([datetime.fromisoformat(str(h)) for h in HOURS], dtype=object), 24)
+    report = evaluate(frame.assign(y=HOURS.hour**2 / 7))
+    assert report.data["seasonal_naive_p24"]["test_MAE"] == 0
 
 
 @pytest.mark.parametrize("time", ["period", None])

@@ -200,7 +200,7 @@ def index_levels(frame: Any) -> dict[str, int]:
 def to_series(values: Any, what: str) -> pl.Series:
     """Any one-dimensional container as a Polars series."""
     if isinstance(values, pl.Series):
-        return values
+        return literal(values)
     try:
         if is_pandas(values):
             return _from_pandas(values)
@@ -209,10 +209,8 @@ def to_series(values: Any, what: str) -> pl.Series:
         if isinstance(values, np.ndarray) and values.dtype.kind == "O":
             values = values.tolist()
         if isinstance(values, list | tuple):
-            import pyarrow
-
-            values = pyarrow.array(values, from_pandas=True)
-        return pl.Series(with_known_zone(values))
+            return _through_arrow(values)
+        return pl.Series(_with_known_zone(values))
     except (TypeError, ValueError, OverflowError, NotImplementedError) as error:
         raise InputError(
             f"{what} mixes types or holds values that are not plain numbers, text or dates "
@@ -233,12 +231,26 @@ def _from_pandas(values: Any) -> pl.Series:
         levels = levels.astype(str) if levels.inferred_type == "interval" else levels
         codes = pl.Series(values.array.codes).cast(pl.Int64).replace(-1, None)
         return _from_pandas(levels.to_series()).gather(codes)
+    return _through_arrow(values)
+
+
+def _through_arrow(values: Any) -> pl.Series:
     import pyarrow
 
-    return pl.Series(with_known_zone(pyarrow.array(values, from_pandas=True)))
+    array = pyarrow.array(values, from_pandas=True)
+    if getattr(array.type, "tz", None) and getattr(values, "dtype", np.dtype(object)).kind == "O":
+        from baselift.data.files.dates import parse_times
+
+        # Arrow gives all these objects the first one's offset, which would hide a clock change.
+        stamps = [v for v, known in zip(values, array.is_valid().to_pylist()) if known]
+        if len({stamp.tzinfo for stamp in stamps}) > 1:
+            texts = pl.Series([None] * len(array), dtype=pl.String)
+            places = np.flatnonzero(array.is_valid())
+            return parse_times(texts.scatter(places, [stamp.isoformat() for stamp in stamps]))
+    return pl.Series(_with_known_zone(array))
 
 
-def with_known_zone(values: Any) -> Any:
+def _with_known_zone(values: Any) -> Any:
     """Polars has no zone for an offset such as +05:30, so such times keep only their clock."""
     zone = getattr(getattr(values, "type", None), "tz", None)
     if not zone or zone[0] not in "+-" or zone.endswith(":00"):
