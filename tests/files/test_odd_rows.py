@@ -128,6 +128,17 @@ def test_ordinary_names_are_no_subtotals(opened, names):
     assert table.read({"name": "key", "y": "number"})[0].height == 60
 
 
+def test_labels_that_happen_to_add_up_are_no_subtotals(opened):
+    content = "name,y\n" + ",1\n" * 3 + "a,1\nb,0\nc,0\n" * 3
+    assert opened(content).read({"y": "label"})[0].height == 12
+
+
+def test_totals_in_a_block_of_their_own(opened):
+    content = "region,y\nA,1\nA,2\nB,5\nB,7\nTotal,6\nTotal,9\n"
+    frame, _ = opened(content, totals_row="drop").read({"y": "number"})
+    assert frame["y"].to_list() == [1, 2, 5, 7]
+
+
 def towns(folder, names, encoding):
     text = "town,y\n" + "".join(f"{name},{at}.5\n" for at, name in enumerate(names)) * 20
     (folder / "a.csv").write_text(text, encoding=encoding)

@@ -79,9 +79,8 @@ def _months(texts: pl.Series) -> pl.Series:
     years, pivot = set(year.drop_nulls()), 69
     while {pivot - 1, pivot} <= years and pivot > 30:  # a run of years is not cut in two
         pivot -= 1
-    return pl.select(
-        pl.date(year + 1900 + 100 * (year < pivot).cast(pl.Int64), month, 1)
-    ).to_series()
+    year += 1900 + 100 * (year < pivot).cast(pl.Int64)
+    return pl.select(pl.date(pl.lit(year), pl.lit(month), 1)).to_series()
 
 
 def _look_like_days(months: pl.Series) -> bool:

@@ -46,25 +46,26 @@ def by_label(columns: Iterable[pl.Series]) -> Iterator[Found]:
 def by_sum(columns: Iterable[pl.Series], numbers: Sequence[pl.Series]) -> Iterator[Found]:
     """Rows with a label that may be a name, such as "Total", or with none, that hold sums."""
     for column in (column.alias("") for column in columns):
-        for marked, least in (column.str.contains(_LABEL), 1), (column.is_null(), 2):
-            if not least <= marked.sum() <= len(column) / 2:
+        for marked, named in (column.str.contains(_LABEL), True), (column.is_null(), False):
+            if not (1 if named else 2) <= marked.sum() <= len(column) / 2:
                 continue
             rows = marked.arg_true().to_numpy().astype(np.int64)
             for values in numbers:
-                if _are_sums(np.nan_to_num(values.cast(pl.Float64).to_numpy()), rows):
+                if _are_sums(np.nan_to_num(values.cast(pl.Float64).to_numpy()), rows, named):
                     yield Found(rows, f"its value in column {values.name!r} sums up other rows")
 
 
-def _are_sums(values: Array, rows: Array) -> bool:
-    """Of the run above each, of the run below each, or together of all the rest."""
+def _are_sums(values: Array, rows: Array, named: bool) -> bool:
+    """Of the run above each, of the run below each, or, if they have a label, of all the rest."""
     totals, rest = values[rows], values.copy()
     rest[rows] = 0
+    if np.abs(totals).max() <= np.abs(rest).max():  # as with labels of 0 and 1
+        return False
     edges = [0, *rows, len(values)]
     sums, terms = (np.diff(np.append(0, v.cumsum())[edges]) for v in (rest, rest != 0))
     for side in slice(None, -1), slice(1, None):
         telling = terms[side] > 1  # the sum of a single value is only a repeat
         equal = np.isclose(totals, sums[side], rtol=1e-3, atol=0)
-        if (telling & equal).sum() > 0.6 * len(rows) and np.abs(totals).max() > np.abs(rest).max():
+        if (telling & equal).sum() > 0.6 * len(rows):
             return True
-    apart = np.abs(totals).mean() > 1.5 * np.abs(rest).sum() / (len(values) - len(rows))
-    return bool(apart and np.isclose(totals.sum(), rest.sum(), rtol=1e-6, atol=0))
+    return named and bool(np.isclose(totals.sum(), rest.sum(), rtol=1e-6, atol=0))
