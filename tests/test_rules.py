@@ -144,3 +144,18 @@ def test_one_fraction_anywhere_makes_a_rule_a_probability(orders, row, positive,
     report = evaluate(tmp_path, "p", engine=engine, positive=positive, metric="brier")
     expected = brier_score_loss(table.y[200:] == positive, table.p[200:])
     assert report.data["r"]["test_brier"] == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    "rule", ["days > AVG(days)", "ROW_NUMBER() OVER () > 9", "DATE(written) < '2024-05-31'"]
+)
+def test_partitions_refuse_a_rule_that_other_rows_decide(orders, rule):
+    with pytest.raises(bl.InputError, match="looks at other rows"):
+        evaluate(orders, rule, engine="streaming")
+
+
+def test_partitions_take_a_rule_of_several_types(orders):
+    rule = "note = 'a;b' OR DATE(written, '%d/%m/%Y') < '2024-05-31' AND 0 < visits < 2"
+    row = evaluate(orders, rule, metrics=["tp"], engine="streaming").data["r"]
+    flagged = orders[200:].query("note == 'a;b' or days > 30 and visits == 1")
+    assert row["test_tp"] == pytest.approx(flagged.y.sum())

@@ -81,18 +81,19 @@ def _evaluator(problem: Problem, name: str, rule: Any) -> Callable[[Rows], Raw]:
     what, columns = f"The rule {name!r}", rule_columns(name, rule, problem.roles)
     if callable(rule):
         return lambda rows: as_raw(rule(rows.native(list(columns))), what)
-    if not problem.resident and not all(p.row_by_row for p in _programs(name, rule)):
-        raise InputError(
-            f"{what} looks at other rows, which a partition may lack. "
-            "Write the number into the rule, or set engine='memory'."
-        )
 
     def evaluate(rows: Rows) -> Raw:
         inputs = {
             used: _plain(rows.frame([own]).to_series().alias("")) for used, own in columns.items()
         }
+        programs = _programs(name, rule, inputs)
+        if not problem.resident and not all(program.row_by_row for program in programs):
+            raise InputError(
+                f"{what} looks at other rows, which a partition may lack. Write the number, or "
+                "the format of a date, into the rule, or set engine='memory'."
+            )
         with _blaming(name, inputs):
-            return Raw([program.run(inputs, rows.n) for program in _programs(name, rule, inputs)])
+            return Raw([program.run(inputs, rows.n) for program in programs])
 
     return evaluate
 

@@ -73,8 +73,8 @@ class Program:
 
     @property
     def row_by_row(self) -> bool:
-        steps = (step.meta for step in self._steps.values())
-        return all(step.is_row_separable() for step in steps if step.root_names())
+        steps = self._steps.values()
+        return all(step.meta.is_row_separable(schema=self._schema) for step in steps)
 
     def run(self, columns: Mapping[str, pl.Series], height: int) -> pl.Series:
         for name in self._dated_text:
