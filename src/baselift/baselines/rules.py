@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,7 @@ from baselift.arrays import Array
 from baselift.baselines.constant import clamped_levels
 from baselift.baselines.group_table import GroupTable, training_sums
 from baselift.baselines.interpret import Raw, as_raw, interpret
-from baselift.data.chunks import kind_of
+from baselift.data.chunks import as_floats, kind_of
 from baselift.data.keys import Key, Keyed
 from baselift.data.roles import Roles
 from baselift.data.rows import Part, Rows, on_rows
@@ -29,20 +30,26 @@ from baselift.forecast import Candidate, Forecast, Prediction
 from baselift.notices import RuleNeverVaries
 from baselift.problem import Problem
 from baselift.settings import QUANTILE, REGRESSION
+from baselift.sql.program import Program, compiled
+from baselift.sql.syntax import RuleError
 
 _ONLY_THE_KNOWN = "Use only what is known beforehand."
-_QUOTED = re.compile(r"'[^']*'|\"[^\"]*\"|`[^`]*`")
-_BEYOND_THE_TABLE = re.compile(r"(?i)\b(select|columns\s*\(|read_\w+\s*\()")
-_BEYOND_THE_ROW = re.compile(
-    r"(?i)\bover\b|\b(avg|sum|min|max|count|median|std\w*|var\w*|quantile\w*|first\w*|last\w*"
-    r"|lag|lead|corr|covar\w*|\w+_agg|row_number|\w*rank)\s*\("
-)
 
 
-def parse_rule(name: str, rule: Any) -> list[pl.Expr]:
-    """The expressions of an SQL rule, one for each output; none for a function."""
-    if callable(rule):
-        return []
+@contextmanager
+def _blaming(name: str, columns: Mapping[str, pl.Series] | None) -> Iterator[None]:
+    try:
+        yield
+    except RuleError as error:
+        empty = [used for used, column in (columns or {}).items() if not column.count()]
+        hint = f" There are no values in {listed(empty)}." if empty else ""
+        raise InputError(f"The rule {name!r} {error}{hint}") from error
+
+
+def _programs(
+    name: str, rule: Any, columns: Mapping[str, pl.Series] | None = None
+) -> list[Program]:
+    """For each output of an SQL rule, how it is worked out from columns such as these."""
     texts = [rule] if isinstance(rule, str) else rule
     if not (isinstance(texts, list | tuple) and texts and all(isinstance(t, str) for t in texts)):
         raise InputError(
@@ -54,25 +61,16 @@ def parse_rule(name: str, rule: Any) -> list[pl.Expr]:
                 f"The rule {name!r} is longer than {limits.RULE_CHARACTERS:,} characters. "
                 "Work it out as a column, and name that column as the rule."
             )
-        if _BEYOND_THE_TABLE.search(_QUOTED.sub("", text)):
-            raise InputError(
-                f"The rule {name!r} is a query. Give one expression, such as age >= 50."
-            )
-    try:
-        return [pl.sql_expr(f"({text}\n)") for text in texts]  # else a stray last word is an alias
-    except pl.exceptions.PolarsError as error:
-        raise InputError(
-            f"The rule {name!r} is not a valid SQL expression: {str(error).splitlines()[0]}. Write "
-            "it like active = 0 AND age >= 50, with text in 'single' "
-            'and odd names in "double" quotes.'
-        ) from error
+    schema = None if columns is None else tuple((n, c.dtype) for n, c in columns.items())
+    with _blaming(name, columns):
+        return [compiled(text, schema) for text in texts]
 
 
 def rule_columns(name: str, rule: Any, roles: Roles) -> dict[str, str]:
     """For each name that the rule uses, the table's column."""
     if callable(rule):
         return {column: column for column in roles.inputs}
-    used = [root for expression in parse_rule(name, rule) for root in expression.meta.root_names()]
+    used = [root for program in _programs(name, rule) for root in program.columns]
     columns = {root: require_column(root, roles.columns, f"rule {name!r}") for root in used}
     if leaked := set(columns.values()) & set(roles.targets):
         raise InputError(f"The rule {name!r} reads the target {listed(leaked)}. {_ONLY_THE_KNOWN}")
@@ -83,26 +81,19 @@ def _evaluator(problem: Problem, name: str, rule: Any) -> Callable[[Rows], Raw]:
     what, columns = f"The rule {name!r}", rule_columns(name, rule, problem.roles)
     if callable(rule):
         return lambda rows: as_raw(rule(rows.native(list(columns))), what)
-    if not problem.resident and _BEYOND_THE_ROW.search(_QUOTED.sub("", " ".join(np.ravel(rule)))):
-        raise InputError(
-            f"{what} looks at other rows, which a partition may lack. "
-            "Write the number into the rule, or set engine='memory'."
-        )
-    expressions = [e.alias(str(at)) for at, e in enumerate(parse_rule(name, rule))]
 
     def evaluate(rows: Rows) -> Raw:
-        inputs = [
-            _plain(rows.frame([own]).to_series()).alias(used) for used, own in columns.items()
-        ]
-        frame = pl.DataFrame(inputs or [pl.zeros(rows.n, eager=True)])
-        try:
-            result = frame.with_columns(e.name.prefix("\0") for e in expressions)
-        except pl.exceptions.PolarsError as error:
+        inputs = {
+            used: _plain(rows.frame([own]).to_series().alias("")) for used, own in columns.items()
+        }
+        programs = _programs(name, rule, inputs)
+        if not problem.resident and not all(program.row_by_row for program in programs):
             raise InputError(
-                f"{what} cannot be worked out: {str(error).splitlines()[0]}. "
-                "Check that it compares numbers with numbers and text with text."
-            ) from error
-        return Raw(result.get_columns()[frame.width :])
+                f"{what} looks at other rows, which a partition may lack. Write the number, or "
+                "the format of a date, into the rule, or set engine='memory'."
+            )
+        with _blaming(name, inputs):
+            return Raw([program.run(inputs, rows.n) for program in programs])
 
     return evaluate
 
@@ -162,10 +153,21 @@ def fit_rule(problem: Problem, name: str, rule: Any) -> Plan[Candidate | Failure
         sums = keys and tuple(training_sums(problem, k, key, rows) for k, key in enumerate(keys))
         return sums or None, rows.n * (keys is None), rows.n * (len(raw.columns) == 1)
 
-    found = yield from scan(on_rows(TRAIN, lambda rows: attempt(train, rows)))
-    if isinstance(found, Failure):
-        return _unless_it_wanted_the_target(what, found, problem.roles)
-    sums, without_sides, single = found
+    def lacks_sides(rows: Rows) -> int:
+        return rows.n * (sides(*answers(rows)) is None)
+
+    # One row with a fraction, in any split or partition, makes it no yes/no rule in all of them.
+    jobs = {TRAIN: train, **dict.fromkeys(problem.facts.held_out, lacks_sides)}
+    found = yield from scan(
+        lambda part: {
+            split: on_rows(split, partial(attempt, job))(part) for split, job in jobs.items()
+        }
+    )
+    for failure in found.values():
+        if isinstance(failure, Failure):
+            return _unless_it_wanted_the_target(what, failure, problem.roles)
+    sums, without_sides, single = found.pop(TRAIN)
+    without_sides += sum(filter(None, found.values()))
     tables = (
         [] if without_sides else [GroupTable.of(problem, k, s) for k, s in enumerate(sums or ())]
     )
@@ -176,7 +178,11 @@ def fit_rule(problem: Problem, name: str, rule: Any) -> Plan[Candidate | Failure
     def predict(rows: Rows) -> Prediction:
         keys = sides(*answers(rows)) if tables else None
         if keys is None:
-            forecasts = direct(*answers(rows))
+            rows, raw = answers(rows)
+            forecasts = direct(rows, raw)
+            if without_sides and task.two_class and len(raw.columns) == len(forecasts) == 1:
+                # Probabilities, though these rows may hold only 0 and 1.
+                return (Forecast(as_floats(raw.columns[0])),)
             return (Forecast(forecasts[0].values + spread),) if task.kind == QUANTILE else forecasts
         decisions = np.append(np.arange(task.n_classes), 0) if task.classifies else None
         return tuple(

@@ -13,6 +13,7 @@ import polars as pl
 from baselift.arrays import Array, Selector, pick, uniform
 from baselift.data.files.numbering import Numbering
 from baselift.data.keys import CODED, Key
+from baselift.data.names import literal
 from baselift.errors import InputError
 from baselift.memo import Memo, memoised
 
@@ -49,7 +50,7 @@ class Chunk(Memo, ABC):
 
     @memoised
     def column(self, name: str) -> pl.Series:
-        return self.read(name).alias(name)
+        return literal(self.read(name).alias(name))
 
     @memoised
     def key(self, *names: str) -> Key:
@@ -107,7 +108,7 @@ class Chunk(Memo, ABC):
         return found
 
     def frame(self, names: Sequence[str], rows: Selector) -> pl.DataFrame:
-        return pl.DataFrame([self.column(name)[rows] for name in names])
+        return pl.DataFrame({name: self.column(name)[rows] for name in names})
 
     def native(self, names: Sequence[str], rows: Selector) -> Any:
         """A copy of some rows for the user's own code: pandas if they brought pandas."""
@@ -182,21 +183,24 @@ class PandasChunk(Chunk):
         return self.table[labels].iloc[rows].copy()
 
 
+_TIME_INDEXES = ("datetime64", "datetime", "date", "period")
+
+
 def index_levels(frame: Any) -> dict[str, int]:
     """The levels of a pandas index that count as columns: those with a name, or with times."""
     index = frame.index
     levels = getattr(index, "levels", [index])
-    names = [
-        "index" if name is None and pandas_kind(level.dtype) == "time" else name
-        for name, level in zip(index.names, levels)
-    ]
+    names = list(index.names)
+    for at, level in enumerate(levels):
+        if names[at] is None and level[:HEAD_ROWS].inferred_type in _TIME_INDEXES:
+            names[at] = f"level_{at}" if "index" in (*names, *frame.columns) else "index"
     return {str(n): at for at, n in enumerate(names) if n is not None and n not in frame.columns}
 
 
 def to_series(values: Any, what: str) -> pl.Series:
     """Any one-dimensional container as a Polars series."""
     if isinstance(values, pl.Series):
-        return values
+        return literal(values)
     try:
         if is_pandas(values):
             return _from_pandas(values)
@@ -205,10 +209,8 @@ def to_series(values: Any, what: str) -> pl.Series:
         if isinstance(values, np.ndarray) and values.dtype.kind == "O":
             values = values.tolist()
         if isinstance(values, list | tuple):
-            import pyarrow
-
-            values = pyarrow.array(values, from_pandas=True)
-        return pl.Series(values)
+            return _through_arrow(values)
+        return pl.Series(_with_known_zone(values))
     except (TypeError, ValueError, OverflowError, NotImplementedError) as error:
         raise InputError(
             f"{what} mixes types or holds values that are not plain numbers, text or dates "
@@ -229,9 +231,33 @@ def _from_pandas(values: Any) -> pl.Series:
         levels = levels.astype(str) if levels.inferred_type == "interval" else levels
         codes = pl.Series(values.array.codes).cast(pl.Int64).replace(-1, None)
         return _from_pandas(levels.to_series()).gather(codes)
+    return _through_arrow(values)
+
+
+def _through_arrow(values: Any) -> pl.Series:
     import pyarrow
 
-    return pl.Series(pyarrow.array(values, from_pandas=True))
+    array = pyarrow.array(values, from_pandas=True)
+    if getattr(array.type, "tz", None) and getattr(values, "dtype", np.dtype(object)).kind == "O":
+        from baselift.data.files.dates import parse_times
+
+        # Arrow gives all these objects the first one's offset, which would hide a clock change.
+        stamps = [v for v, known in zip(values, array.is_valid().to_pylist()) if known]
+        if len({stamp.tzinfo for stamp in stamps}) > 1:
+            texts = pl.Series([None] * len(array), dtype=pl.String)
+            places = np.flatnonzero(array.is_valid())
+            return parse_times(texts.scatter(places, [stamp.isoformat() for stamp in stamps]))
+    return pl.Series(_with_known_zone(array))
+
+
+def _with_known_zone(values: Any) -> Any:
+    """Polars has no zone for an offset such as +05:30, so such times keep only their clock."""
+    zone = getattr(getattr(values, "type", None), "tz", None)
+    if not zone or zone[0] not in "+-" or zone.endswith(":00"):
+        return values
+    import pyarrow.compute
+
+    return pyarrow.compute.local_timestamp(values)
 
 
 def is_pandas(value: Any) -> bool:

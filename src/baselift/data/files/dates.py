@@ -51,6 +51,7 @@ _REWRITES = (
     (r"^([0-9]{1,2}|\p{L}+|q[1-4])[-/. ]+([0-9]{4})$", "${2} ${1} 1"),
 )
 _QUARTERS = {"q1": 1, "q2": 4, "q3": 7, "q4": 10}
+MONTH_NUMBERS = _MONTHS | _QUARTERS
 _PARTS = (
     r"^(?<a>[0-9]{1,4}|\p{L}+)[-/., ]+(?<b>[0-9]{1,2}|\p{L}+|q[1-4])[-/., ]+(?<c>[0-9]{1,4})\.?"
     r"(?:(?:t|,?\s+)(?<hour>[0-9]{1,2}):(?<minute>[0-5][0-9])"
@@ -82,20 +83,6 @@ def parse_times(
         return times
     rows = range(len(values)) if rows is None else rows
     return _days_if_midnight(_written(values, date_order, rows))
-
-
-def may_be_times(values: pl.Series) -> bool:
-    """Whether nearly all are dates, in one order or another."""
-    values = values.drop_nulls().unique(maintain_order=True)
-    for some in (values[:3], values[-3:]):  # one stray word spoils at most one of them
-        try:
-            parse_times(some)
-        except UnreadableTimeError:
-            continue
-        except InputError:
-            pass
-        return True
-    return False
 
 
 def iso_times(values: pl.Series) -> pl.Series | None:
@@ -203,7 +190,7 @@ def _date(order: str) -> pl.Expr:
     century = pl.when(year < "69").then(pl.lit("20")).otherwise(pl.lit("19"))
     length = year.str.len_bytes()
     year = pl.when(length == 4).then(year).when(length == 2).then(century + year)
-    month = month.replace({name: str(number) for name, number in (_MONTHS | _QUARTERS).items()})
+    month = month.replace({name: str(number) for name, number in MONTH_NUMBERS.items()})
     date = pl.concat_str(year, month, day, separator="-").str.to_date("%Y-%m-%d", strict=False)
     if order == "ymd":  # 01/02/2024 has no year-first reading
         return pl.when(year_first | month_first | month_second).then(date)
