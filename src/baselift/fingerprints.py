@@ -19,6 +19,7 @@ from baselift.baselines.interpret import as_raw, is_estimator
 from baselift.data.chunks import Chunk, as_floats, is_pandas, kind_of
 from baselift.data.files.options import FileOptions
 from baselift.data.keys import Key
+from baselift.data.sampling import in_one_piece
 from baselift.engines.plan import scan, together
 from baselift.failures import Failure, attempt
 from baselift.preparation import Table
@@ -150,9 +151,8 @@ def take_fingerprints(table: Table, settings: Settings) -> Fingerprints:
         return [_of_key(chunk.key(name)) if is_key else _of_column(chunk.column(name))]
 
     names = list(table.uses)
-    columns = dict(
-        zip(names, table.engine.run(together(scan(partial(column, name)) for name in names)))
-    )
+    engine = in_one_piece(table.engine, names)
+    columns = dict(zip(names, engine.run(together(scan(partial(column, name)) for name in names))))
     describe = _Describer()
     chosen = {
         name: getattr(settings, name) for name in sorted(settings.model_fields_set - _INCIDENTAL)

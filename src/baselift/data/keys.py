@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from baselift.arrays import Array, Selector, blocks, index_type, pick, scramble, tally
+from baselift.data.hashes import value_bits
 from baselift.errors import InputError
 
 CODED = (pl.Categorical, pl.Enum)  # text that is stored as numbers
@@ -182,18 +183,7 @@ def encode_integers(values: Array) -> tuple[Array, Array]:
 
 def level_hashes(levels: pl.Series, seed: int) -> Array:
     """A hash of each level that is the same in every partition."""
-    if levels.dtype.is_integer():
-        if levels.has_nulls():
-            levels = levels.cast(pl.Int64, wrap_numerical=True).fill_null(-(2**63))
-        bits = levels.to_numpy()
-    elif levels.dtype.is_float():
-        # Whole floats hash as integers, which is what they were before pandas met a gap.
-        values = levels.fill_null(-(2.0**63)).to_numpy()
-        whole = (values == np.floor(values)) & (values >= -(2.0**63)) & (values < 2.0**63)
-        bits = np.where(whole, np.where(whole, values, 0).astype(np.int64), values.view(np.int64))
-    else:
-        bits = levels.cast(pl.String).hash(0).to_numpy()
-    return scramble(bits, seed)
+    return scramble(value_bits(levels), seed)
 
 
 @dataclass(frozen=True)
@@ -219,12 +209,20 @@ class Keyed:
         values = np.full((len(self.values), key.size), nothing, dtype=self.values.dtype)
         values[:, mine] = self.values
         values[:, theirs] = self.join(values[:, theirs], other.values)
-        return Keyed(key.levels, values, self.join).keep((values != nothing).any(axis=0))
+        kept = (values != nothing).any(axis=0)
+        if self.join is not np.add:  # as in one partition, a level without a value is still listed
+            kept[key.codes] = True
+        return Keyed(key.levels, values, self.join).keep(kept)
 
     def keep(self, mask: Array) -> Keyed:
         if mask.all():
             return self
         return Keyed(self.levels.filter(pl.Series(mask)), self.values[:, mask], self.join)
+
+    def in_order(self) -> Keyed:
+        """Text is in no order of itself, or in one that depends on the partitions."""
+        order = self.levels.arg_sort(nulls_last=True).to_numpy()
+        return Keyed(self.levels.gather(order), self.values[:, order], self.join)
 
     def find(self, levels: pl.Series) -> Array:
         """The column of each level, or one past the last for a level that is not here."""

@@ -17,7 +17,9 @@ if TYPE_CHECKING:
     from baselift.settings import Settings
 
 _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|key|code|uid|uuid)$|^id[\W_])|[a-z0-9](Id|ID)$")
-_ROW_NUMBER = re.compile(r"(?i)^(|index|unnamed.*|row[\W_]?(names?|number|num|no|nr|id)?)$")
+_ROW_NUMBER = re.compile(
+    r"(?i)^(|index|__index_level_\d+__|unnamed.*|row[\W_]?(names?|number|num|no|nr|id)?)$"
+)
 
 
 def named_like_id(name: str) -> bool:
@@ -47,6 +49,7 @@ class Roles:
     groups: tuple[str, ...]
     named_groups: bool
     columns: tuple[str, ...]  # every column that all splits have
+    index: tuple[str, ...] = ()  # a pandas index, saved or not, which is no feature
     excluded: tuple[str, ...] = ()  # nothing learns from them, though a rule may read them
     hidden: tuple[str, ...] = ()  # nor are these shown to a user's code: a suite's other targets
     inferred: tuple[str, ...] = ()  # the columns that were given a role unasked
@@ -79,13 +82,13 @@ class Roles:
     @property
     def allowed_inputs(self) -> list[str]:
         """What a user's own baseline may learn from."""
-        return [name for name in self.inputs if name not in self.excluded]
+        return [name for name in self.inputs if name not in (*self.excluded, *self.index)]
 
     @property
     def learnable(self) -> list[str]:
         """The columns that have no other role, and are no row numbers."""
         taken = self.structural - {*self.time, *self.series, self.item}
-        taken |= {*self.amounts, *self.excluded}
+        taken |= {*self.amounts, *self.excluded, *self.index}
         return [name for name in self.columns if name not in taken and not is_row_number(name)]
 
     @property
@@ -141,7 +144,8 @@ def assign_roles(
         amounts=many("payoff", amounts),
         groups=many("group", settings.groups or ()),
         named_groups=settings.groups is not None,
-        columns=tuple(name for name in source.shared_names if name not in source.index_names),
+        columns=tuple(name for name in source.shared_names if not source.in_index(name)),
+        index=tuple(source.index_names),
         excluded=tuple(require_column(name, source.names, "excluded") for name in settings.exclude),
     )
     for role in ("groups", "split", "series", "query", "item", "time"):

@@ -156,6 +156,13 @@ class Rows(Memo):
             own = pick(select, np.searchsorted(select, chosen.astype(select.dtype))) == chosen
         return Rows(self.part, self.split, chosen[own])
 
+    def places_of(self, some: Rows) -> Array:
+        """Where some of these rows are among them."""
+        own, select = some._indices(), self.select
+        if isinstance(select, slice):
+            return own - select.start
+        return np.searchsorted(select, own.astype(select.dtype))
+
     def _indices(self) -> Array:
         select = self.select
         return np.arange(select.start, select.stop) if isinstance(select, slice) else select

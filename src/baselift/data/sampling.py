@@ -9,10 +9,13 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from baselift import limits
 from baselift.arrays import Array, uniform
+from baselift.data.chunks import Chunk, PolarsChunk
 from baselift.data.facts import Facts
 from baselift.data.rows import Rows, on_rows
 from baselift.data.splits import TRAIN
+from baselift.engines.base import Engine, Memory
 from baselift.engines.plan import Plan, scan
 
 
@@ -54,6 +57,18 @@ def spread_sample(
         return [(rows.positions(), *take(rows))] if rows.n else []
 
     return in_table_order((yield from scan(on_rows(split, piece))))
+
+
+def in_one_piece(engine: Engine, names: Sequence[str]) -> Engine:
+    """Some columns in memory, for work whose parts do not merge; if the rows are few enough."""
+    if engine.resident or engine.height > limits.OUT_OF_MEMORY_SAMPLE:
+        return engine
+
+    def piece(chunk: Chunk) -> list[tuple[Any, ...]]:
+        rows = slice(0, chunk.height)
+        return [(chunk.positions(rows), chunk.frame(names, rows))]
+
+    return Memory(PolarsChunk(*in_table_order(engine.run(scan(piece)))))
 
 
 def in_table_order(pieces: list[tuple[Any, ...]]) -> list[Any]:

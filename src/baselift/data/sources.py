@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import glob
 import os
+import re
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -15,21 +15,20 @@ import numpy as np
 import polars as pl
 
 from baselift.data.chunks import (
-    HEAD_ROWS,
     SPLIT_COLUMN,
     ArraysChunk,
     Chunk,
     Kind,
     PandasChunk,
     PolarsChunk,
-    index_levels,
     is_pandas,
     kind_of,
     pandas_kind,
 )
 from baselift.data.files.numbering import Numbering, Origin
 from baselift.data.files.options import FileOptions
-from baselift.data.stacked import StackedChunk, shared_type
+from baselift.data.stacked import StackedChunk
+from baselift.data.widening import shared_type
 from baselift.errors import InputError, listed, unknown
 from baselift.notices import FileRemark
 
@@ -38,14 +37,14 @@ if TYPE_CHECKING:
 
 Uses = Mapping[str, "Use"]
 
-_PARQUET_ONLY = "Globs and folders are for Parquet only. Name one file instead."
+_UNNAMED_INDEX = re.compile(r"__(index_level_\d+|null_dask_index)__")  # as it is saved
 
 
 class Source(ABC):
     names: list[str]
     notices: tuple[FileRemark, ...] = ()  # what reading found worth a warning
     index: Any = None  # a pandas index, which a prediction Series must agree with
-    index_names: Collection[str] = ()  # those of `names` that are its levels
+    index_names: Collection[str] = ()  # those of `names` that are its levels, or were saved so
     numbering = Numbering()  # what messages call the rows, once they are read
 
     @abstractmethod
@@ -63,6 +62,10 @@ class Source(ABC):
     def shared_names(self) -> list[str]:
         """The columns that every split has."""
         return self.names
+
+    def in_index(self, name: str) -> bool:
+        """Whether a user's code finds it in the index of a pandas table, and not as a column."""
+        return name in self.index_names
 
 
 def find_column(name: str, names: Iterable[str]) -> str | None:
@@ -139,74 +142,19 @@ class TextFile(Source):
         return chunk
 
 
-class Lazy(Source):
-    """Parquet files, or a Polars LazyFrame."""
+class OnDisk(Source):
+    """A source that can be streamed."""
 
-    def __init__(self, frame: pl.LazyFrame, paths: list[Path]) -> None:
-        self.frame, self.paths = frame, paths
-        try:
-            self.schema = frame.collect_schema()
-        except (pl.exceptions.PolarsError, OSError) as error:
-            raise unreadable(self.paths, error) from error
-        self.names = self.schema.names()
+    @abstractmethod
+    def count_rows(self) -> int: ...
 
-    def kind(self, name: str) -> Kind:
-        return kind_of(self.schema[name])
+    @property
+    def shared_names(self) -> list[str]:
+        """An index without a name only numbers the rows, unless it holds times."""
+        return [n for n in self.names if not _UNNAMED_INDEX.fullmatch(n) or self.kind(n) == "time"]
 
-    def load(self, uses: Uses) -> Chunk:
-        return PolarsChunk(self.collect(self.frame.select(pl.nth(self._places(uses)))))
-
-    def head(self, names: Sequence[str]) -> dict[str, pl.Series]:
-        return self.collect(
-            self.frame.select(pl.nth(self._places(names))).head(HEAD_ROWS)
-        ).to_dict()
-
-    def _places(self, names: Iterable[str]) -> list[int]:
-        return [self.names.index(name) for name in names]
-
-    def collect(self, query: pl.LazyFrame) -> pl.DataFrame:
-        try:
-            return query.collect()
-        except (pl.exceptions.PolarsError, OSError) as error:
-            raise unreadable(self.paths, error) from error
-
-    def written_to(self, folder: Path, names: Iterable[str]) -> Lazy:
-        """Some columns as a Parquet file, made without holding them all."""
-        path = folder / "table.parquet"
-        self.collect(self.frame.select(pl.nth(self._places(names))).sink_parquet(path, lazy=True))
-        return Lazy(pl.scan_parquet(path), [path])
-
-
-def unreadable(paths: list[Path], error: Exception) -> InputError:
-    what = listed(map(str, paths), 2) or "the LazyFrame"
-    return InputError(
-        f"Cannot read {what}: {str(error).splitlines()[0]}. "
-        "Check that each file is whole and that all have the same columns and types."
-    )
-
-
-class Distributed(Source):
-    """A Dask DataFrame."""
-
-    def __init__(self, frame: Any) -> None:
-        self.frame = frame
-        self.types = {str(name): dtype for name, dtype in frame.dtypes.items()}
-        self.index_names = list(index_levels(frame._meta))
-        self.types |= dict.fromkeys(self.index_names, frame._meta.index.dtype)
-        self.names = list(self.types)
-
-    def kind(self, name: str) -> Kind:
-        return pandas_kind(self.types[name])
-
-    def only(self, names: Iterable[str]) -> Any:
-        return self.frame[[name for name in names if name not in self.index_names]]
-
-    def load(self, uses: Uses) -> Chunk:
-        return PandasChunk(self.only(uses).compute())
-
-    def head(self, names: Sequence[str]) -> dict[str, pl.Series]:
-        first = self.only(names).partitions[0].map_partitions(lambda part: part.head(HEAD_ROWS))
-        return PandasChunk(first.compute()).head(names)
+    def in_index(self, name: str) -> bool:
+        return bool(_UNNAMED_INDEX.fullmatch(name))
 
 
 class Stacked(Source):
@@ -218,6 +166,8 @@ class Stacked(Source):
             known = list(self.names)
             self.names += [name for name in table.names if find_column(name, known) is None]
         self.index_names = {name for table in tables.values() for name in table.index_names}
+        self.notices = tuple(notice for table in tables.values() for notice in table.notices)
+        self._known_notices = self.notices
 
     @cached_property
     def _spellings(self) -> dict[str, dict[str, str]]:
@@ -228,7 +178,15 @@ class Stacked(Source):
 
     @property
     def shared_names(self) -> list[str]:
-        return [name for name in self.names if not self.lacking(name)]
+        shared = {split: set(table.shared_names) for split, table in self.tables.items()}
+        return [
+            name
+            for name in self.names
+            if all(own.get(name) in shared[split] for split, own in self._spellings.items())
+        ]
+
+    def in_index(self, name: str) -> bool:
+        return any(table.in_index(name) for table in self.tables.values())
 
     def lacking(self, name: str) -> list[str]:
         return [split for split, names in self._spellings.items() if name not in names]
@@ -288,7 +246,7 @@ class Stacked(Source):
             for split, table in files.items()
         ]
         read, notices = read_together(shares, uses)
-        self.notices = tuple(notices)
+        self.notices = (*self._known_notices, *notices)
         for split, (frame, origin) in zip(files, read):
             tables[split] = InMemory(PolarsChunk(frame), frame.columns)
             self._origins[split] = origin
@@ -317,13 +275,15 @@ def open_tables(data: Any, tables: Mapping[str, Any], options: FileOptions) -> S
 
 
 def open_source(data: Any, options: FileOptions) -> Source:
+    from baselift.data.lazy import Distributed, Lazy
+
     library = type(data).__module__.partition(".")[0]
     if isinstance(data, str | os.PathLike):
         return _open_path(Path(data).expanduser(), options)
     if isinstance(data, pl.DataFrame):
         return InMemory(PolarsChunk(data), data.columns)
     if isinstance(data, pl.LazyFrame):
-        return Lazy(data, [])
+        return Lazy(data)
     if is_pandas(data) and hasattr(data, "columns"):
         return InMemory(PandasChunk(data), data.columns.tolist())
     if library.startswith("dask") and hasattr(data, "columns"):
@@ -355,29 +315,15 @@ def _open_arrays(columns: dict[str, Any]) -> Source:
 
 
 def _open_path(path: Path, options: FileOptions) -> Source:
-    is_parquet = path.suffix.lower() in (".parquet", ".pq")
-    if path.is_dir():
-        files = [
-            file
-            for file in sorted(path.rglob("*"))
-            if file.suffix.lower() in (".parquet", ".pq") and file.is_file()
-            # Writers keep unfinished work in hidden folders.
-            if not any(part.startswith(("_", ".")) for part in file.relative_to(path).parts)
-        ]
-    elif path.exists():
-        if not is_parquet:
-            return TextFile(path, options)
-        files = [path]
-    else:
-        files = [Path(name) for name in sorted(glob.glob(str(path), recursive=True))]  # noqa: PTH207
-        if not files:
-            raise InputError(f"There is no file at {str(path)!r}. Check the path.")
-        from baselift.data.files.reader import SUFFIXES
+    from baselift.data import delta, folders
+    from baselift.data.lazy import Lazy
+    from baselift.data.parquet import Parquet
 
-        # Not by Parquet's own endings, since some writers give their parts none.
-        if others := [file.name for file in files if file.name.lower().endswith(SUFFIXES)]:
-            raise InputError(f"{str(path)!r} matches {listed(others, 2)}. {_PARQUET_ONLY}")
-    if not files:
-        raise InputError(f"The folder {str(path)!r} holds no .parquet file. {_PARQUET_ONLY}")
-    frame = pl.scan_parquet(files, glob=False, hive_partitioning=not path.is_file())
-    return Lazy(frame, files)
+    if path.exists() and not path.is_dir():
+        is_parquet = path.suffix.lower() in folders.PARQUET_SUFFIXES
+        return Parquet([path], {}) if is_parquet else TextFile(path, options)
+    if delta.is_delta(path):
+        return Lazy(delta.current_version(path), f"the Delta table {str(path)!r}")
+    base, files = folders.parquet_files(path)
+    files = delta.current_files(files)
+    return Parquet(files, folders.folder_keys(base, files))

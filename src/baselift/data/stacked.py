@@ -9,9 +9,9 @@ import numpy as np
 import polars as pl
 
 from baselift.arrays import Selector
-from baselift.data.chunks import SPLIT_COLUMN, Chunk, kind_of
+from baselift.data.chunks import SPLIT_COLUMN, Chunk
 from baselift.data.keys import Key
-from baselift.errors import InputError
+from baselift.data.widening import common_type, widened
 
 
 class StackedChunk(Chunk):
@@ -32,8 +32,10 @@ class StackedChunk(Chunk):
             else pl.Series(name, dtype=pl.Null).extend_constant(None, chunk.height)
             for split, chunk in self.chunks.items()
         ]
-        dtype = common_type(name, [p.dtype for p in pieces if p.null_count() < len(p)])
-        return pl.concat([piece.cast(dtype) for piece in pieces], rechunk=True)
+        alike = len({piece.dtype for piece in pieces}) == 1
+        dtypes = (p.dtype for p in pieces if alike or p.null_count() < len(p))
+        dtype = common_type(name, dtypes, "tables")
+        return pl.concat([widened(piece, dtype) for piece in pieces], rechunk=True)
 
     def encode(self, name: str) -> Key:
         if name != SPLIT_COLUMN:
@@ -47,27 +49,3 @@ class StackedChunk(Chunk):
         split = list(self.chunks)[table]
         present = [self.names[split][name] for name in names if name in self.names[split]]
         return self.chunks[split].native(present, positions - self.starts[table])
-
-
-def common_type(name: str, dtypes: Sequence[pl.DataType]) -> pl.DataType:
-    if (dtype := shared_type(dtypes)) is not None:
-        return dtype
-    found = " and ".join(sorted({str(dtype) for dtype in dtypes}))
-    raise InputError(f"Column {name!r} is {found} in different tables. Give it one type.")
-
-
-def shared_type(dtypes: Sequence[pl.DataType]) -> pl.DataType | None:
-    """The type that holds a column of every table, if there is one."""
-    if len(set(dtypes)) <= 1:
-        return dtypes[0] if dtypes else pl.Float64()
-    kinds = {kind_of(dtype) for dtype in dtypes}
-    zones = {getattr(dtype, "time_zone", None) for dtype in dtypes}
-    if "text" in kinds and kinds <= {"text", "integer"}:
-        return pl.String()
-    if kinds <= {"integer", "flag"}:
-        return pl.Int64()
-    if kinds <= {"integer", "flag", "number"}:
-        return pl.Float64()
-    if kinds == {"time"} and len(zones) == 1:
-        return pl.Datetime("us", zones.pop())
-    return None

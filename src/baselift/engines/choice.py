@@ -5,10 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
-import polars as pl
-
 from baselift import limits
-from baselift.data.sources import Distributed, Lazy, Source, Stacked, Uses
+from baselift.data.lazy import Distributed
+from baselift.data.sources import OnDisk, Source, Stacked, Uses
 from baselift.engines.base import Engine, Memory
 
 
@@ -31,6 +30,5 @@ def _by_size(source: Source, uses: Uses) -> str:
     tables = list(source.tables.values()) if isinstance(source, Stacked) else [source]
     if any(isinstance(table, Distributed) for table in tables):
         return "dask"
-    on_disk = [table for table in tables if isinstance(table, Lazy)]
-    rows = sum(table.collect(table.frame.select(pl.len())).item() for table in on_disk)
+    rows = sum(table.count_rows() for table in tables if isinstance(table, OnDisk))
     return "streaming" if rows * len(uses) > limits.CELLS_IN_MEMORY else "memory"

@@ -22,8 +22,11 @@ from baselift.data.chunks import (
 )
 from baselift.data.files.numbering import Numbering
 from baselift.data.keys import CODED, Key, level_hashes
-from baselift.data.sources import Distributed, Lazy, Source, Stacked, Uses
-from baselift.data.stacked import common_type
+from baselift.data.lazy import Distributed, Lazy
+from baselift.data.parquet import Parquet
+from baselift.data.sources import Source, Stacked, Uses
+from baselift.data.widening import common_type, widened
+from baselift.engines.dask_frame import RecomputedChunk, Survey
 from baselift.engines.parquet import row_group_readers
 
 PIECE_ROWS = 1 << 20
@@ -67,8 +70,7 @@ class PieceChunk(Chunk):
         if (own := self._own(name)) is None:
             value = self.piece.split if name == SPLIT_COLUMN else None
             return pl.repeat(value, self.height, dtype=self.shape.dtypes[name], eager=True)
-        column, dtype = self.inner.read(own), self.shape.dtypes[name]
-        return column if isinstance(dtype, (*CODED, pl.Null)) else column.cast(dtype)
+        return widened(self.inner.read(own).alias(name), self.shape.dtypes[name])
 
     def encode(self, name: str) -> Key:
         own = self._own(name)
@@ -86,12 +88,7 @@ class PieceChunk(Chunk):
         if isinstance(self.inner, PandasChunk):
             return self.inner.native([own for name in names if (own := self._own(name))], rows)
         frame = self.frame(names, rows)
-        if not self.shape.from_pandas:
-            return frame
-        categorical = [
-            name for name in names if isinstance(self.shape.dtypes[name], pl.Categorical)
-        ]
-        return frame.cast(dict.fromkeys(categorical, pl.Categorical)).to_pandas()
+        return frame.to_pandas() if self.shape.from_pandas else frame
 
 
 def movable(chunk: Chunk, shape: Shape, key: Sequence[str]) -> tuple[pl.DataFrame, Array]:
@@ -104,57 +101,80 @@ def movable(chunk: Chunk, shape: Shape, key: Sequence[str]) -> tuple[pl.DataFram
     return frame, pick((level_hashes(found.levels, 0) >> np.uint64(1)).view(np.int64), found.codes)
 
 
+@dataclass(frozen=True)
+class _Table:
+    pieces: list[Piece]
+    dtypes: dict[str, pl.DataType]  # of all its rows
+    from_pandas: bool = False
+
+    def filled(self, name: str) -> bool:
+        shape = Shape(self.dtypes, Numbering(), self.from_pandas)
+        return any(piece.open(shape).read(name).count() for piece in self.pieces)
+
+
 def cut(source: Source, uses: Uses, scratch: Callable[[], Path]) -> tuple[list[Piece], Shape]:
     """The pieces of a source, in table order."""
-    by_table: dict[str | None, list[Piece]] = {}
+    whole = _table(source, uses, scratch)
+    pieces, offset = [], 0
+    for piece in whole.pieces:
+        pieces += [replace(piece, offset=offset)] if piece.height else []
+        offset += piece.height
+    return pieces, Shape(whole.dtypes, source.numbering, whole.from_pandas)
+
+
+def _stacked(source: Stacked, uses: Uses, scratch: Callable[[], Path]) -> _Table:
+    names = {split: source.own_names(split, uses) for split in source.tables}
+    tables = {
+        split: _table(table, {own: uses[name] for name, own in names[split].items()}, scratch)
+        for split, table in source.settled(uses).items()
+    }
+    source.number_rows({s: sum(p.height for p in table.pieces) for s, table in tables.items()})
+
+    def dtype(name: str) -> pl.DataType:
+        having = [(table, names[s][name]) for s, table in tables.items() if name in names[s]]
+        alike = len({table.dtypes[own] for table, own in having}) == 1
+        dtypes = (table.dtypes[own] for table, own in having if alike or table.filled(own))
+        return common_type(name, dtypes, "tables")
+
+    return _Table(
+        [replace(p, split=s, spellings=names[s]) for s in tables for p in tables[s].pieces],
+        {name: pl.String() if name == SPLIT_COLUMN else dtype(name) for name in uses},
+        any(table.from_pandas for table in tables.values()),
+    )
+
+
+def _table(source: Source, uses: Uses, scratch: Callable[[], Path]) -> _Table:
     if isinstance(source, Stacked):
-        for split, table in source.settled(uses).items():
-            names = source.own_names(split, uses)
-            found = _pieces(table, {own: uses[name] for name, own in names.items()}, scratch)
-            by_table[split] = [replace(piece, split=split, spellings=names) for piece in found]
-        source.number_rows({s: sum(p.height for p in by_table[s]) for s in source.tables})
-    else:
-        by_table[None] = _pieces(source, uses, scratch)
-    pieces: list[Piece] = []
-    offset = 0
-    for found in by_table.values():
-        for piece in found:
-            pieces += [replace(piece, offset=offset)] if piece.height else []
-            offset += piece.height
-    samples = [(found[0], _sample(found[0])) for found in by_table.values() if found]
-    dtypes = {name: pl.String() if name == SPLIT_COLUMN else _dtype(name, samples) for name in uses}
-    from_pandas = any(isinstance(chunk, PandasChunk) for _, chunk in samples)
-    return pieces, Shape(dtypes, source.numbering, from_pandas)
-
-
-def _sample(piece: Piece) -> Chunk:
-    """A chunk that shows the column types; of a Dask partition, only its description."""
-    return piece.read() if piece.pending is None else piece.read(None)
-
-
-def _dtype(name: str, samples: list[tuple[Piece, Chunk]]) -> pl.DataType:
-    owns = [(name if p.spellings is None else p.spellings.get(name), chunk) for p, chunk in samples]
-    columns = [chunk.read(own) for own, chunk in owns if own is not None]
-    filled = [column.dtype for column in columns if column.null_count() < len(column)]
-    return common_type(name, filled or [column.dtype for column in columns[:1]])
-
-
-def _pieces(source: Source, uses: Uses, scratch: Callable[[], Path]) -> list[Piece]:
+        return _stacked(source, uses, scratch)
     if isinstance(source, Lazy):
-        files = source if source.paths else source.written_to(scratch(), uses)
-        return [Piece(read, height) for read, height in row_group_readers(files, PIECE_ROWS)]
+        source = source.written_to(scratch(), uses)
+    if isinstance(source, Parquet):
+        readers = row_group_readers(source, uses, PIECE_ROWS)
+        return _Table([Piece(*r) for r in readers], {name: source.dtype(name) for name in uses})
     if isinstance(source, Distributed):
-        frame = source.only(uses).optimize()
-        heights = frame.map_partitions(len).compute()
-        read = partial(_of_dask, frame._meta_nonempty)
-        return [Piece(read, int(n), part) for part, n in zip(frame.to_delayed(), heights)]
+        return _of_dask(source, list(uses))
     chunk = source.load(uses)
     spans = [
         slice(at, min(at + PIECE_ROWS, chunk.height)) for at in range(0, chunk.height, PIECE_ROWS)
     ]
     kind: Any = PandasChunk if isinstance(chunk, PandasChunk) else PolarsChunk
-    return [Piece(partial(kind, chunk.native(list(uses), s)), s.stop - s.start) for s in spans]
+    return _Table(
+        [Piece(partial(kind, chunk.native(list(uses), s)), s.stop - s.start) for s in spans],
+        {name: chunk.read(name).dtype for name in uses},
+        kind is PandasChunk,
+    )
 
 
-def _of_dask(description: Any, partition: Any) -> Chunk:
-    return PandasChunk(description if partition is None else partition)
+def _of_dask(source: Distributed, names: list[str]) -> _Table:
+    import dask
+
+    partitions = source.only(names).optimize().to_delayed()
+    surveys = dask.compute(*map(dask.delayed(partial(Survey.of, names=names)), partitions))
+
+    def dtype(name: str) -> pl.DataType:
+        found = [s.dtypes[name] for s in surveys if name in s.filled]
+        found = found or [s.dtypes[name] for s in surveys if name in s.dtypes][:1]
+        return common_type(name, found, "partitions")
+
+    pieces = [Piece(partial(RecomputedChunk, s), s.height, p) for s, p in zip(surveys, partitions)]
+    return _Table(pieces, {name: dtype(name) for name in names}, from_pandas=True)

@@ -23,8 +23,10 @@ _RESAMPLES_OF_A_FUNCTION = 200
 @lru_cache(maxsize=8)
 def _draws(units: int, resamples: int, seed: int) -> Array:
     """How often each unit is drawn in each resample."""
-    drawn = np.random.default_rng(seed).integers(0, units, (resamples, units), dtype=np.int32)
-    drawn += np.arange(resamples, dtype=np.int32)[:, None] * units
+    # NumPy promises the same raw bits in every version, but not the same integers from them.
+    bits = np.random.PCG64(seed).random_raw(resamples * units // 2 + 1).view(np.uint32)
+    drawn = (bits[: resamples * units].astype(np.int64) * units >> 32).reshape(resamples, units)
+    drawn += np.arange(resamples)[:, None] * units
     return tally(drawn.ravel(), resamples * units).reshape(resamples, units)
 
 

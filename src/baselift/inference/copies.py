@@ -111,7 +111,8 @@ def find_copies(problem: Problem, split: str, structure: Structure) -> Plan[Copi
         return Copies(structure, seen=seen)
 
     def hashes(rows: Rows) -> Array:
-        return scramble(row_hashes(read_sample(columns, rows))[1], problem.settings.random_state)
+        own = row_hashes(read_sample(columns, rows), lasting=True)[1]
+        return scramble(own, problem.settings.random_state)
 
     units = random_blocks("cluster", hashes, "distinct rows")
     return Copies(replace(structure, cluster=units), (CopiesAreOneUnit(split, share),), seen)

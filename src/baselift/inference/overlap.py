@@ -16,6 +16,7 @@ import polars as pl
 
 from baselift.arrays import Array, scramble
 from baselift.data.chunks import kind_of
+from baselift.data.hashes import value_bits
 from baselift.data.rows import Rows, on_rows
 from baselift.data.splits import TRAIN
 from baselift.engines.plan import Plan, scan
@@ -72,7 +73,7 @@ def find_overlap(problem: Problem, train: Sample, held_out: Sample) -> Plan[floa
     return float(share) if beyond_chance else 0.0
 
 
-def _cell_hashes(column: pl.Series, place: int) -> Array:
+def _cell_hashes(column: pl.Series, place: int, lasting: bool = False) -> Array:
     """The same in every partition, whichever type the column has there."""
     kind = kind_of(column.dtype)
     if kind in ("integer", "number", "flag"):
@@ -81,19 +82,21 @@ def _cell_hashes(column: pl.Series, place: int) -> Array:
         column = column.cast(pl.String)
     elif kind == "other":
         return np.zeros(len(column), dtype=np.uint64)
-    return scramble(column.hash(0).to_numpy(), place)
+    return scramble(value_bits(column) if lasting else column.hash(0).to_numpy(), place)
 
 
-def _summed(columns: Iterable[pl.Series], first_place: int, rows: int) -> Array:
-    cells = (_cell_hashes(column, place) for place, column in enumerate(columns, first_place))
-    return reduce(np.add, cells, np.zeros(rows, dtype=np.uint64))
+def row_hashes(sample: Sample, lasting: bool = False) -> Array:
+    """For each row, a hash of its features, and one of its features and targets.
 
+    Polars' hashes are quicker, but change with its version, so no draw may rest on them.
+    """
 
-def row_hashes(sample: Sample) -> Array:
-    """For each row, a hash of its features, and one of its features and targets."""
-    rows, width = sample.y.shape[1], sample.frame.width
-    features = _summed(sample.frame.iter_columns(), 0, rows)
-    return np.stack([features, features + _summed(map(pl.Series, sample.y), width, rows)])
+    def summed(columns: Iterable[pl.Series], first_place: int) -> Array:
+        cells = (_cell_hashes(c, place, lasting) for place, c in enumerate(columns, first_place))
+        return reduce(np.add, cells, np.zeros(sample.y.shape[1], dtype=np.uint64))
+
+    features = summed(sample.frame.iter_columns(), 0)
+    return np.stack([features, features + summed(map(pl.Series, sample.y), sample.frame.width)])
 
 
 def occurrences(probes: Array, among: Array) -> Array:

@@ -129,7 +129,7 @@ def _test(
 
     problem, metric = pair.problem, pair.metric
     counts = yield from scan(on_rows(pair.split, lambda rows: Keyed.sums(key_of(rows), None)))
-    counts = counts.keep(counts.values[0] > 0)
+    counts = counts.keep(counts.values[0] > 0).in_order()
     segment_of, names = _segments(counts, may_band)
     size, axes = len(names), [axis.in_blocks(_BLOCKS[axis.kind]) for axis in axes]
 

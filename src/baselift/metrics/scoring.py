@@ -180,14 +180,11 @@ def _stand_ins(problem: Problem, candidate: Candidate, split: str, drawn: bool) 
 def _drawn(problem: Problem, candidate: Candidate, split: str, sizes: Array) -> tuple[Array, ...]:
     """How many rows of each class draw each entry. Row order cannot matter to this."""
     assert candidate.chances is not None
-    random = np.random.default_rng([problem.settings.random_state, len(split)])
-    shape = (1 + len(candidate.redraws), len(sizes))
-    step = max(1, 2**22 // len(sizes) ** 2)
+    # RandomState's draws are the same in every version of NumPy; Generator's need not be.
+    random = np.random.RandomState(np.random.PCG64([problem.settings.random_state, len(split)]))
     cells = []
-    for first in range(0, shape[0], step):
-        counts = random.multinomial(
-            sizes, candidate.chances, (min(step, shape[0] - first), shape[1])
-        )
-        repeat, y, entry = np.nonzero(counts)
-        cells.append((repeat + first, y, entry, counts[repeat, y, entry]))
+    for repeat in range(1 + len(candidate.redraws)):
+        counts = np.array([random.multinomial(size, candidate.chances) for size in sizes.tolist()])
+        y, entry = np.nonzero(counts)
+        cells.append((np.full(len(y), repeat), y, entry, counts[y, entry]))
     return tuple(np.concatenate(column) for column in zip(*cells))

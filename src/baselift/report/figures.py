@@ -10,6 +10,7 @@ import numpy as np
 from baselift.arrays import Array, divide, pick, tally, weighted
 from baselift.data.queries import queries_of
 from baselift.data.rows import Rows, on_rows
+from baselift.data.sampling import in_table_order
 from baselift.engines.plan import Plan, each, scan, together
 from baselift.forecast import Candidate
 from baselift.inference.scoreboard import Scoreboard
@@ -103,11 +104,13 @@ def _by_time(problem: Problem, split: str, shown: list[Candidate]) -> Plan[Drawn
 
 
 def _by_value(problem: Problem, split: str, shown: list[Candidate]) -> Plan[Drawn]:
-    def sample(rows: Rows) -> list[Array]:
-        stride = -(-problem.facts.splits[split].n // _POINTS)
-        return [np.stack(_lines(rows, shown, np.arange(0, rows.n, stride)))]
+    stride = -(-problem.facts.splits[split].n // _POINTS)
 
-    points = np.concatenate((yield from scan(on_rows(split, sample))), axis=1)
+    def sample(rows: Rows) -> list[tuple[Array, Array]]:
+        some = rows.spread(stride)
+        return [(some.positions(), np.stack(_lines(rows, shown, rows.places_of(some))))]
+
+    (points,) = in_table_order((yield from scan(on_rows(split, sample))))
     points = points[:, :: -(-points.shape[1] // _POINTS)]
     x = list(range(1, points.shape[1] + 1))
     return (

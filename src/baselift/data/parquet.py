@@ -1,0 +1,143 @@
+"""Parquet files as one table, whose names and types are settled before any row is read."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from pathlib import Path
+
+import polars as pl
+
+from baselift.data import parquet_file
+from baselift.data.chunks import HEAD_ROWS, Chunk, Kind, PolarsChunk, kind_of
+from baselift.data.parquet_file import as_meant, footer, meant_type, reading, statistics
+from baselift.data.sources import OnDisk, Uses
+from baselift.data.widening import no_common_type, shared_type, widened
+from baselift.errors import InputError
+from baselift.notices import FileRemark
+
+
+class Parquet(OnDisk):
+    def __init__(self, paths: list[Path], keys: dict[str, pl.Series]) -> None:
+        """`keys` holds the columns that folders give, with a value for each path."""
+        kept = [at for at, path in enumerate(paths) if len(paths) == 1 or footer(path).num_rows]
+        kept = kept or [0]  # an empty file's types are only its writer's guess
+        self.paths = [paths[at] for at in kept]
+        self.keys = {name: values.gather(kept) for name, values in keys.items()}
+        self.stored: list[pl.Schema] = []
+        self.runs: list[list[int]] = []  # of neighbouring files that are stored alike
+        for schema, run in groupby(map(parquet_file.stored_types, self.paths)):
+            self.runs.append([len(self.stored) + at for at, _ in enumerate(run)])
+            self.stored += [schema] * len(self.runs[-1])
+        own = [name for run in self.runs for name in self.stored[run[0]]]
+        self.names = list(dict.fromkeys([*own, *self.keys]))
+        self._types = {name: self._settled(name) for name in self.names}
+        saved = {n for run in self.runs for n in parquet_file.index_columns(self.paths[run[0]])}
+        self.index_names = [name for name in self.names if name in saved]
+        self.notices = tuple(self._gaps())
+
+    def _type_in(self, at: int, name: str) -> pl.DataType | None:
+        """A file's own column comes before its folder's."""
+        if name in self.stored[at]:
+            return meant_type(self.stored[at][name])
+        keys = self.keys.get(name)
+        return None if keys is None else keys.dtype
+
+    def _settled(self, name: str) -> pl.DataType | InputError:
+        """An error waits until the column is used."""
+        dtypes = {self._type_in(run[0], name) for run in self.runs} - {None}
+        if len(dtypes) == 1:
+            return dtypes.pop()  # type: ignore[return-value]
+        filled = [
+            (at, dtype)
+            for at in range(len(self.paths))
+            if (dtype := self._type_in(at, name)) is not None and not self._empty(at, name)
+        ]
+        dtype = shared_type(dtype for _, dtype in filled)
+        exact = 2**53 if dtype == pl.Float64 else 2**63 - 1 if dtype == pl.Int64 else None
+        if dtype is None or (
+            exact
+            and any(own.is_integer() and self._largest(at, name) > exact for at, own in filled)
+        ):
+            return no_common_type(name, (own for _, own in filled), "files")
+        return dtype
+
+    def _empty(self, at: int, name: str) -> bool:
+        if name not in self.stored[at]:
+            return self.keys[name][at] is None
+        known = statistics(footer(self.paths[at]), name)
+        if all(group is not None and group.has_null_count for group in known):
+            return sum(group.null_count for group in known) == footer(self.paths[at]).num_rows
+        return not self._collect([at], [name], None)[name].count()
+
+    def _largest(self, at: int, name: str) -> int:
+        known = statistics(footer(self.paths[at]), name)
+        return max((max(g.max, -g.min) for g in known if g and g.has_min_max), default=0)
+
+    def _gaps(self) -> Iterator[FileRemark]:
+        for name in self.names if len(self.runs) > 1 else ():
+            lacking = [at for run in self.runs if self._type_in(run[0], name) is None for at in run]
+            if lacking:
+                yield FileRemark(
+                    f"Column {name!r} is absent from {len(lacking):,} of {len(self.paths):,} "
+                    f"files, such as {self.paths[lacking[0]].name!r}, and is empty there.",
+                    name,
+                )
+
+    def dtype(self, name: str) -> pl.DataType:
+        if isinstance(settled := self._types[name], InputError):
+            raise settled
+        return settled
+
+    def kind(self, name: str) -> Kind:
+        settled = self._types[name]
+        return "other" if isinstance(settled, InputError) else kind_of(settled)
+
+    def count_rows(self) -> int:
+        with reading(self.paths[0]):
+            return sum(
+                self._scan(run).select(pl.len().cast(pl.Int64)).collect().item()
+                for run in self.runs
+            )
+
+    def outside(self, at: int, name: str) -> pl.Series:
+        """The one value of a column that a file does not hold: its folder's, or none."""
+        value = self.keys[name][at : at + 1] if name in self.keys else pl.Series(name, [None])
+        return widened(value, self.dtype(name))
+
+    def _scan(self, run: list[int]) -> pl.LazyFrame:
+        return parquet_file.scan([self.paths[at] for at in run], self.stored[run[0]])
+
+    def _collect(self, run: list[int], names: Sequence[str], most: int | None) -> pl.DataFrame:
+        places = {name: place for place, name in enumerate(self.stored[run[0]])}
+        query = self._scan(run).select(pl.nth([places[name] for name in names]))
+        with reading(self.paths[run[0]]):
+            return query.slice(0, most).collect()
+
+    def _frame(self, run: list[int], names: Sequence[str], most: int | None = None) -> pl.DataFrame:
+        stored = self.stored[run[0]]
+        inside = [name for name in names if name in stored]
+        columns = {
+            column.name: widened(as_meant(column, stored[column.name]), self.dtype(column.name))
+            for column in (self._collect(run, inside, most) if inside else ())
+        }
+        if outside := [name for name in names if name not in stored]:
+            heights = [footer(self.paths[at]).num_rows for at in run]
+            heights = [min(height, most or height) for height in heights]
+            for name in outside:
+                values = (
+                    self.outside(at, name).new_from_index(0, n) for at, n in zip(run, heights)
+                )
+                columns[name] = pl.concat(values, rechunk=True)
+        return pl.DataFrame([columns[name] for name in names])
+
+    def load(self, uses: Uses) -> Chunk:
+        return PolarsChunk(pl.concat(self._frame(run, list(uses)) for run in self.runs))
+
+    def head(self, names: Sequence[str]) -> dict[str, pl.Series]:
+        names = [name for name in names if not isinstance(self._types[name], InputError)]
+        frames: list[pl.DataFrame] = []
+        for at in range(len(self.paths)) if names else ():
+            if wanted := HEAD_ROWS - sum(frame.height for frame in frames):
+                frames.append(self._frame([at], names, wanted))
+        return pl.concat(frames).to_dict() if frames else {}
