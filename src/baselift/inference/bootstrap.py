@@ -48,8 +48,7 @@ def bootstrap(
     axis = axis.in_blocks(
         max(4, round(0.4 * axis.stamps ** (2 / 3))) if axis.kind == "time" else _BLOCKS
     )
-    candidates = [leader.candidate for leader in leaders]
-    mass, *summaries = yield from unit_summaries(problem, metric, split, candidates, axis)
+    mass, *summaries = yield from unit_summaries(problem, metric, split, leaders, axis)
     counts = settings.bootstrap_ci_n_resamples, settings.paired_bootstrap_n_resamples
     most = _RESAMPLES_OF_A_FUNCTION if isinstance(metric.statistic, Calls) else max(counts)
     if np.count_nonzero(mass) < 2:

@@ -161,14 +161,17 @@ def _along(axis: Axis, table: Array, rows: Spread, panel: bool) -> Spread:
 
 
 def unit_summaries(
-    problem: Problem, metric: Metric, split: str, candidates: list[Candidate], axis: Axis
+    problem: Problem, metric: Metric, split: str, entrants: list[Entrant], axis: Axis
 ) -> Plan[tuple[Any, ...]]:
     """The weight of each unit, then each candidate's summaries by unit."""
 
+    statistics = [e.scores.by_unit.get(metric.statistic, metric.statistic) for e in entrants]
+
     def job(rows: Rows) -> tuple[Any, ...]:
-        units, statistics = axis.units(rows), [metric.statistic]
+        units = axis.units(rows)
         found = (
-            summarise(problem, rows, c.predict(rows), statistics, units)[0] for c in candidates
+            summarise(problem, rows, entrant.candidate.predict(rows), [statistic], units)[0]
+            for entrant, statistic in zip(entrants, statistics)
         )
         return tally(units.codes, units.count, scored_weight(rows)), *found
 
@@ -187,12 +190,10 @@ def _by_jackknife(pair: Pair, structure: Structure) -> Plan[Spread | Failure]:
     with_rows = structure.axes[-1].kind == "period"  # which is held against the rows
     axes = [*structure.axes, structure.rows] if with_rows else structure.axes
     axes = [axis.in_blocks(_BLOCKS[metric.statistic.cheap]) for axis in axes]
-    candidates = [pair.model.candidate, pair.rival.candidate]
+    entrants = [pair.model, pair.rival]
     sums = []
     for mass, *summaries in (
-        yield from together(
-            unit_summaries(problem, metric, pair.split, candidates, a) for a in axes
-        )
+        yield from together(unit_summaries(problem, metric, pair.split, entrants, a) for a in axes)
     ):
         without = 1 - np.eye(len(mass))[mass > 0]
         if len(without) < 2:

@@ -2,27 +2,34 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from baselift import limits
-from baselift.arrays import (
-    Array,
-    divide,
-    order_within,
-    pick,
-    run_lengths,
-    run_starts,
-    tally,
-    weighted,
-)
+from baselift.arrays import Array, divide, order_within, pick, run_starts, tally, weighted
+from baselift.forecast import Forecast
 from baselift.metrics.metric import Metric, Statistic, Units
 from baselift.metrics.sample import Sample
 from baselift.settings import CLASSIFICATION
 
 _WORKING_CELLS = 1 << 18
-_RESAMPLED_SCORES = 1024
+_BANDS = 1024
+
+
+@dataclass(frozen=True)
+class Bands:
+    """Runs of neighbouring scores, which as ties are plenty to see how an area varies by unit."""
+
+    distinct: int  # scores in the whole split
+    floors: Array  # rising
+
+    def applied(self, scores: Forecast, units: Units | None) -> Forecast:
+        if units is None or self.distinct <= _BANDS * units.count:
+            return scores
+        band = np.searchsorted(self.floors[1:], scores.values, "right")
+        return Forecast(self.floors, scores.by_row(band))
 
 
 @dataclass(frozen=True)
@@ -36,17 +43,19 @@ class ScoreTable:
     dropped_bits: int = 0
 
     @classmethod
-    def of(cls, scores: Array, positive: Array, sample: Sample, units: Units | None) -> ScoreTable:
-        """`scores` has one value for each entry of the sample's forecast."""
-        forecast, count = sample.forecast, units.count if units else 1
+    def of(
+        cls, forecast: Forecast, positive: Array, weight: Array | None, units: Units | None
+    ) -> ScoreTable:
+        scores, count = forecast.values, units.count if units else 1
         unit = units.codes if units else np.zeros(len(positive), dtype=np.uint8)
-        masses = [weighted(mask.astype(float), sample.weight) for mask in (positive, ~positive)]
+        masses = [weighted(mask.astype(float), weight) for mask in (positive, ~positive)]
         if len(scores) * count < len(positive):
             cell = (
                 unit if forecast.index is None else forecast.index.astype(np.int64) * count + unit
             )
             masses = [tally(cell, len(scores) * count, mass) for mass in masses]
-            scores, unit = np.repeat(scores, count), np.tile(np.arange(count), len(scores))
+            used = np.flatnonzero(masses[0] + masses[1])
+            scores, unit, masses = scores[used // count], used % count, [m[used] for m in masses]
         else:
             scores = np.broadcast_to(forecast.by_row(scores), positive.shape)
         order = np.argsort(-scores)
@@ -62,12 +71,9 @@ class ScoreTable:
         )
         order = np.argsort(-scores, kind="stable")
         bits = max(self.dropped_bits, other.dropped_bits)
-        room = limits.CURVE_POINTS // (
-            1 if len(scores) <= limits.CURVE_POINTS else int(units.max()) + 1
-        )
         while True:
             coarse = ((scores[order] + 0.0).view(np.int64) >> bits << bits).view(float)
-            if len(scores) <= limits.CURVE_POINTS or len(run_starts(coarse)) <= room:
+            if len(scores) <= limits.CURVE_POINTS or len(run_starts(coarse)) <= limits.CURVE_POINTS:
                 break
             bits = max(bits + 2, 24)
         if units.any():
@@ -77,24 +83,20 @@ class ScoreTable:
         sums = (np.add.reduceat(mass[order], starts) for mass in (positive, negative))
         return ScoreTable(coarse[starts], units[order[starts]], next(sums), next(sums), bits)
 
+    @cached_property
+    def starts(self) -> Array:
+        return run_starts(self.scores)
+
+    def bands(self) -> Bands:
+        distinct = len(self.starts)
+        lowest = (np.arange(_BANDS, 0, -1) * distinct - 1) // _BANDS
+        return Bands(distinct, self.scores[self.starts[lowest]])
+
     def areas(self, times: Array) -> Array:
         """AUC, average precision, and the most by which dropped bits can have moved the AUC."""
-        starts = run_starts(self.scores)
-        if len(times) > 1 and len(starts) > _RESAMPLED_SCORES * times.shape[1]:
-            return self._coarse(starts, times.shape[1]).areas(times)
         step = max(1, _WORKING_CELLS // len(self.scores))
         return np.concatenate(
-            [self._areas(times[at : at + step], starts) for at in range(0, len(times), step)]
-        )
-
-    def _coarse(self, starts: Array, units: int) -> ScoreTable:
-        """Neighbouring scores as ties, which is plenty to see how an area varies by unit."""
-        band = np.arange(len(starts)) * _RESAMPLED_SCORES // len(starts)
-        cells = np.repeat(band * units, run_lengths(starts, len(self.scores))) + self.units
-        size = _RESAMPLED_SCORES * units
-        band, unit = np.divmod(np.arange(size), units)
-        return ScoreTable(
-            -band, unit, tally(cells, size, self.positive), tally(cells, size, self.negative)
+            [self._areas(times[at : at + step], self.starts) for at in range(0, len(times), step)]
         )
 
     def _areas(self, times: Array, starts: Array) -> Array:
@@ -115,11 +117,21 @@ class ScoreTable:
 class Curve(Statistic):
     """One table for two classes; else one for each class against the rest."""
 
+    bands: tuple[tuple[Bands, ...], ...] = ()  # for each output and table
+
     def summarise(self, sample: Sample, units: Units | None) -> tuple[ScoreTable, ...]:
-        values = sample.forecast.values
-        if sample.problem.task.two_class:
-            return (ScoreTable.of(values, sample.y == 1, sample, units),)
-        return tuple(ScoreTable.of(v, sample.y == k, sample, units) for k, v in enumerate(values))
+        forecast, two_class = sample.forecast, sample.problem.task.two_class
+        tables = []
+        for at, values in enumerate([forecast.values] if two_class else forecast.values):
+            scores = Forecast(values, forecast.index)
+            if self.bands:
+                scores = self.bands[sample.output][at].applied(scores, units)
+            positive = sample.y == (1 if two_class else at)
+            tables.append(ScoreTable.of(scores, positive, sample.weight, units))
+        return tuple(tables)
+
+    def by_unit(self, whole: tuple[tuple[ScoreTable, ...], ...]) -> Curve:
+        return replace(self, bands=tuple(tuple(t.bands() for t in tables) for tables in whole))
 
     def total(self, summary: tuple[ScoreTable, ...], times: Array) -> Array:
         areas = np.stack([table.areas(times) for table in summary])

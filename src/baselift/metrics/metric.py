@@ -38,6 +38,10 @@ class Statistic(ABC):
         """One row of totals for each row of `times`, which says how often each unit counts."""
         return times @ summary
 
+    def by_unit(self, whole: Any) -> Statistic:
+        """How to keep a candidate's units apart, given each output's summary of the whole split."""
+        return self
+
 
 Terms = tuple[list[Array], Array | None]  # values for each row, and the weight of each row
 

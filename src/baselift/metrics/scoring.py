@@ -33,6 +33,7 @@ class Scores:
     undefined: list[str] = field(default_factory=list)  # raised, through no fault
     predicted: bool = True  # if so, any failure is the metric's
     fallbacks: int = 0
+    by_unit: dict[Statistic, Statistic] = field(default_factory=dict)
 
 
 def summarise(
@@ -111,6 +112,8 @@ def score(
             ]
             failure = next((summary for summary in summaries if isinstance(summary, Failure)), None)
             totals[statistic] = failure or attempt(_each_repeat, statistic, summaries)
+            if not failure:
+                scores.by_unit[statistic] = statistic.by_unit(summaries[0])
     for metric in metrics:
         found = totals[metric.statistic]
         if isinstance(found, Failure):

@@ -239,7 +239,7 @@ def _note_approximations(problem: Problem, board: Scoreboard, journal: Journal) 
                 journal.extras.setdefault("approximate", {})[metric.name] = {"auc_bound": bound}
                 journal.notes.append(
                     f"{metric.name} treats nearly equal scores as ties, "
-                    f"which moves AUC by at most {number(bound)}."
+                    f"which moves AUC by at most {number(bound)}. Its interval is approximate too."
                 )
 
 
