@@ -56,6 +56,8 @@ class Draft:
     signal: np.ndarray
     progress: np.ndarray  # from 0 to 1; the splits follow it
     unit: np.ndarray  # rows that are weighed alike
+    step: np.ndarray
+    noise: tuple = (0.3, 1)
 
 
 def configuration(seed):
@@ -65,6 +67,8 @@ def configuration(seed):
     shape = "queries" if kind == "ranking" else dice.pick("rows", "rows", "series", "panel")
     draft = _in_time(dice, shape) if shape in ("series", "panel") else _plain(dice, shape)
     _add_keys(dice, draft)
+    if dice.chance(0.25):
+        _make_ties(dice, draft)
     _add_target(dice, draft, kind)
     _add_rivals(dice, draft, kind)
     _add_split(dice, draft)
@@ -78,7 +82,7 @@ def configuration(seed):
 def _plain(dice, shape):
     n = dice.pick(60, 300, 700, 1500)
     unit = np.arange(n)
-    draft = Draft({}, {}, np.zeros(n), unit / n, unit)
+    draft = Draft({}, {}, np.zeros(n), unit / n, unit, unit)
     if shape == "queries":
         draft.unit = np.cumsum(dice.rng.random(n) < 0.2)
         draft.progress = draft.unit / (draft.unit.max() + 1)
@@ -103,7 +107,7 @@ def _in_time(dice, shape):
         kept &= (step >= series % 5 * length // 5) & (step < length - series % 3 * length // 8)
     series, step = series[kept], step[kept]
     signal = series % 4 + 2 * np.sin(2 * np.pi * step / 7) + step / length
-    draft = Draft({}, {}, signal, step / length, np.arange(len(step)))
+    draft = Draft({}, {}, signal, step / length, np.arange(len(step)), step)
     days = pl.Series(np.datetime64("2024-01-01") + step)
     hours = pl.Series(np.datetime64("2024-03-30", "us") + step * 3_600_000_000)
     hours = hours.dt.replace_time_zone("UTC").dt.convert_time_zone("Europe/Berlin")
@@ -156,10 +160,21 @@ def _add_keys(dice, draft):
         draft.columns["w"], draft.settings["weight"] = weights[draft.unit % n], "w"
 
 
+def _make_ties(dice, draft):
+    """A target without noise, so that classes, groups and baselines come out exactly level."""
+    period = dice.pick(2, 2, 3, 4, 7)
+    draft.signal, draft.noise = 0.1 * (draft.step % period), (0,)
+    if dice.chance(0.5):
+        draft.columns["shift"] = dice.key(draft.step % dice.pick(period, 5, 2 * period))
+    if dice.chance(0.6):
+        weights = dice.pick(np.full(3, 0.1), np.array([0.1, 0.2, 0.7]))
+        draft.columns["w"], draft.settings["weight"] = weights[draft.unit % 3], "w"
+
+
 def _add_target(dice, draft, kind):
     rng, n = dice.rng, len(draft.signal)
     signal = (draft.signal - draft.signal.mean()) / draft.signal.std()
-    noisy, digits = signal + dice.pick(0.3, 1) * rng.normal(size=n), dice.pick(0, 1, 8)
+    noisy, digits = signal + dice.pick(*draft.noise) * rng.normal(size=n), dice.pick(0, 1, 8)
     chance = expit(2 * signal).round(digits + 1).clip(0.01, 0.99)
     if kind == "multiclass":
         p = softmax(np.outer(signal, [-1, 0, 1]), axis=1)
@@ -167,7 +182,7 @@ def _add_target(dice, draft, kind):
         targets = {"y": labels[np.digitize(noisy, [-0.5, 0.5])]}
         model = dice.pick({f"m{k}": p[:, k] for k in range(3)}, {"m": labels[p.argmax(axis=1)]})
     elif kind in ("binary", "multilabel"):
-        yes = noisy > dice.pick(0, 1)
+        yes = noisy > dice.pick(0, 0.9)
         targets = {"y": dice.pick(yes, yes * 1, np.where(yes, "yes", "no"))}
         model = {"m": dice.pick(chance, chance, chance, (signal > 0) * 1)}
         if kind == "multilabel":
@@ -204,8 +219,16 @@ def _add_rivals(dice, draft, kind):
             settings["rules"] = {"r": "10 + x" if kind == "regression" else "x > 0.3"}
     if kind == "binary" and dice.chance(0.25):
         settings["metric"] = bl.payoff(tp=100, fp=-30, budget=dice.pick(None, 15))
+    elif kind == "binary" and dice.chance(0.2):
+        settings["threshold"] = dice.pick(0.25, 0.5)
+    if kind == "regression" and dice.chance(0.1):
+        settings["baselines"] = {"own": _first_target}
     if dice.chance(0.08):
         settings["simple"] = [dice.pick("linear", "best_single_feature", "knn", "lgb")]
+
+
+def _first_target(train, rows):
+    return np.full(len(rows), np.asarray(train["y"])[0])
 
 
 def _add_split(dice, draft):

@@ -48,7 +48,7 @@ def dask_frame_of(table, dice):
     whole = table.to_pandas()
     parts = [whole.iloc[rows["at"]] for rows in parts_of(table.with_row_index("at"), dice)]
     with dask.config.set({"dataframe.convert-string": False}):
-        return dask.dataframe.from_map(parts.__getitem__, range(len(parts)), meta=whole[:0])
+        return dask.dataframe.from_map(lambda at: parts[at], range(len(parts)), meta=whole[:0])
 
 
 def stored(table, settings, dice, folder, engine):

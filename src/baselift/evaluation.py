@@ -53,6 +53,8 @@ def evaluate_prepared(prepared: Prepared, started: float) -> Report:
         structures_for(problem, floor, splits[-1], {}),
     ]
     board, perfect, structures = run("scoring", together(scoring))
+    if board.headline.perfect is None:
+        perfect = {split: board.levelled(value, split) for split, value in perfect.items()}
     if problem.settings.predictions:
         headline = run("scoring", with_worst(problem, board.headline, perfect))
         board = replace(board, metrics=[headline, *metrics[1:]])

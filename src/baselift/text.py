@@ -16,6 +16,7 @@ def number(value: float | None, signed: bool = False) -> str:
     """Four significant digits, and no exponent in the range that people read."""
     if value is None or not math.isfinite(value):
         return "-"
+    value = float(f"{value:.12g}")  # the order of a sum changes no digit
     sign, size = "+" if signed else "", abs(value)
     if size and not 1e-4 <= size < 1e15:
         return f"{value:{sign}.3e}"

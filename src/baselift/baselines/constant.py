@@ -68,7 +68,9 @@ def _percentage_median(problem: Problem, output: int) -> Plan[float]:
     if not mass:
         return 0.0
     n = problem.facts.train.n
-    return (yield from values_at(values, np.array([mass / 2]), n, problem.resident))[0]
+    return (yield from values_at(values, np.array([mass / 2 * (1 + 1e-12)]), n, problem.resident))[
+        0
+    ]
 
 
 def quantile_constants(problem: Problem) -> Plan[list[Candidate]]:

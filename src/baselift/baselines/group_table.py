@@ -16,7 +16,7 @@ from baselift.forecast import Forecast
 from baselift.problem import Problem
 
 _LEAST_SHRINKAGE = 0.5  # in rows; keeps a class rate away from 0 and 1
-_MOST_SHRINKAGE = 1e12
+_MOST_SHRINKAGE = 1e30  # leaves nothing of a group's own mean
 _LEAST_REPEATS = 100
 
 
@@ -79,12 +79,19 @@ class GroupTable:
         size = self.size + self.shrinkage * shrunk
         return self.overall + self.excess / np.where(size > 0, size, 1)
 
+    def relevance(self, shrunk: bool = True) -> Array:
+        """Means to rank by, of which those that are equal stay so, at zero too."""
+        overall = tied(self.overall[0])
+        return tied(self.means(shrunk)[0] + overall) - overall
+
     def forecast(self, problem: Problem, shrunk: bool = True) -> Forecast:
         """A table of entries; `keyed.locate` gives each row's index into it."""
-        means = self.means(shrunk)
         if not problem.task.classifies:
-            return Forecast(tied(means[0]) if problem.roles.query else means[0])
-        means = tied(np.clip(means, 0, 1))
+            return Forecast(
+                self.relevance(shrunk) if problem.roles.query else self.means(shrunk)[0]
+            )
+        means = np.clip(self.means(shrunk), 0, 1)
+        means = means if self.shrinkage == _MOST_SHRINKAGE else tied(means)
         return Forecast(means[1] if problem.task.two_class else means)
 
 

@@ -116,7 +116,7 @@ def _by_item(problem: Problem, item: str | None) -> Plan[list[Candidate]]:
     def lookup(keyed: Keyed, values: Array, rows: Rows) -> Prediction:
         return (Forecast(values, keyed.locate(rows.key(item))),)
 
-    means = tied(GroupTable.of(problem, 0, relevance).means()[0])
+    means = GroupTable.of(problem, 0, relevance).relevance()
     tables = {
         "popularity": (popular, tied(np.append(popular.values[0], 0))),
         "per_item_relevance": (relevance, means),

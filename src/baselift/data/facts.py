@@ -95,7 +95,9 @@ class Facts:
         mass = self.train.class_mass[output]
         if len(self.unseen(output)):
             mass = mass + self.train.mean_weight / 2
-        return mass / mass.sum()
+        # Classes of equal weight stay level with each other, and with a cut-off, however summed.
+        mass = np.where(mass > mass.max() * (1 - 1e-10), mass.max(), mass)
+        return np.array([float(f"{rate:.13g}") for rate in (mass / mass.sum()).tolist()])
 
     def unseen(self, output: int) -> Array:
         held_out = sum(self.splits[split].class_rows[output] for split in self.held_out)

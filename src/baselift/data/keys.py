@@ -59,7 +59,7 @@ class Key:
                 codes, levels = encode_integers(whole)
                 return cls(codes, pl.Series(levels.astype(float)))
         levels, codes = np.unique(values, return_inverse=True)
-        return cls(codes, pl.Series(levels))
+        return cls(codes, pl.Series(levels + 0.0))  # either zero may have come first
 
     @classmethod
     def _of_text(cls, column: pl.Series) -> Key:

@@ -24,7 +24,7 @@ class Queries(Memo):
         self.relevance = rows.y()[self.order]
         self.starts = run_starts(key.codes[self.order])
         self.sizes = run_lengths(self.starts, rows.n)
-        self.first_rows = self.order[self.starts]
+        self.first_rows = np.minimum.reduceat(self.order, self.starts)
         self.query = np.repeat(np.arange(len(self.starts)), self.sizes)  # of each place
         self.rank = np.arange(rows.n) - self.starts[self.query]  # of each place, from 0
         best, worst = self.relevance[self.starts], self.relevance[self.starts + self.sizes - 1]

@@ -73,7 +73,8 @@ def bootstrap(
     result: dict[str, Any] = {"interval": [low, values[0], high]}
     if len(leaders) > 1:
         deltas = metric.sign * (scores[0][: counts[1]] - scores[1])
-        deltas = np.where(np.abs(deltas) <= 1e-12 * abs(values[0]), 0, deltas)[~np.isnan(deltas)]
+        rounding = leaders[0].scores.rounding[metric.name]
+        deltas = np.where(np.abs(deltas) <= rounding, 0, deltas)[~np.isnan(deltas)]
         if len(deltas):
             result["paired"] = {
                 "runner_up": leaders[1].name,

@@ -52,8 +52,7 @@ def compare(pair: Pair, structure: Structure, perfect: float, choices: int = 1) 
     evidence = _no_rescue_by_outliers(pair, evidence, perfect)
     outcome: Outcome = "inconclusive"
     if evidence.interval:
-        rounding = 1e-12 * max(abs(model), abs(rival))
-        low, high = evidence.interval
+        (low, high), rounding = evidence.interval, pair.rounding
         outcome = "better" if low > rounding else "worse" if high < -rounding else outcome
     tier, spread = pair.rival.candidate.tier, evidence.spread
     method = evidence.method
@@ -209,7 +208,7 @@ def _reason(
     start = f"{model} is not shown to beat {rival} {scores}."
     if evidence.interval is None:
         return f"{start} No interval or row count can be given, because {evidence.obstacle}."
-    if pair.difference <= 1e-12 * abs(pair.values[1]):
+    if pair.difference <= pair.rounding:
         return f"{start} It is not ahead, so more rows are not expected to show it better."
     rows = pair.problem.facts.splits[pair.split].n
     more = more_rows(rows, pair.difference - evidence.interval[0], pair.difference)

@@ -54,6 +54,10 @@ class Pair:
         """Positive favours the model."""
         return self.metric.sign * (self.values[0] - self.values[1])
 
+    @property
+    def rounding(self) -> float:
+        return max(e.scores.rounding.get(self.metric.name, 0.0) for e in (self.model, self.rival))
+
     def identical(self) -> Plan[bool]:
         """Whether the two predict the same for every row, as far as the metric looks."""
 
@@ -64,7 +68,7 @@ class Pair:
                 ).all_outputs()
                 return [s.labels() if self.metric.statistic.decides else s.values for s in samples]
 
-            return int(not np.array_equal(seen(self.model), seen(self.rival)))
+            return int(not np.allclose(seen(self.model), seen(self.rival), rtol=1e-12, atol=0))
 
         return not (yield from scan(on_rows(self.split, differing)))
 
@@ -130,6 +134,9 @@ def _from_rows(pair: Pair, structure: Structure) -> Plan[Spread | Failure]:
         return np.array([count, squares.sum(), dot(squares, residuals)]), *by_unit
 
     moments, *sums = yield from scan(on_rows(pair.split, job))
+    if moments[1] ** 0.5 * scale <= pair.rounding:  # or its noise would be taken for a pattern
+        for residuals in (moments[1:], *(table[0] for table in sums)):
+            residuals[:] = 0
     return _combined(intervals.of_rows(*moments), axes, sums).scaled(scale)
 
 
@@ -204,6 +211,7 @@ def _by_jackknife(pair: Pair, structure: Structure) -> Plan[Spread | Failure]:
         differences, mass = metric.sign * (ours - theirs), mass[mass > 0]
         if np.isnan(differences).any():
             return Failure(f"{metric.name} is undefined once a part of the split is left out")
-        sums.append(np.stack([(differences.mean() - differences) * (1 - mass / mass.sum()), mass]))
+        shifts = (differences.mean() - differences) * (np.ptp(differences) > pair.rounding)
+        sums.append(np.stack([shifts * (1 - mass / mass.sum()), mass]))
     rows = intervals.of_clusters(*sums.pop()) if with_rows else Spread(0, 0)
     return _combined(rows, axes[: len(sums)], sums)

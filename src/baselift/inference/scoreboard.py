@@ -5,10 +5,12 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import product
 
 from baselift.engines.plan import Plan, each
 from baselift.forecast import Candidate
 from baselift.inference.paired import Entrant
+from baselift.inference.ties import level_scores, levelled
 from baselift.metrics.metric import Metric
 from baselift.metrics.scoring import Scores, score
 from baselift.problem import Problem
@@ -31,6 +33,10 @@ class Scoreboard:
     def value(self, candidate: Candidate, split: str, metric: Metric | None = None) -> float:
         return self.scores[candidate.name, split].values[(metric or self.headline).name]
 
+    def levelled(self, value: float, split: str) -> float:
+        """The headline score of a candidate, if it is that one but for rounding."""
+        return levelled(value, (self.value(c, split) for c in self.candidates), 0.0)
+
     def tier(self, tier: Tier) -> list[Candidate]:
         return [candidate for candidate in self.candidates if candidate.tier == tier]
 
@@ -44,8 +50,7 @@ class Scoreboard:
         ]
         if metric.statistic.decides:  # all_ones says more than a prior that is cut to all ones
             scored.sort(key=lambda c: not (c.blind and c.blind[0].hard and not c.redraws))
-        # Rounded, so that the order in which sums were taken cannot pick the winner.
-        scored.sort(key=lambda c: -metric.sign * float(f"{self.value(c, split, metric):.11e}"))
+        scored.sort(key=lambda c: -metric.sign * self.value(c, split, metric))
         return [self.entrant(candidate, split) for candidate in scored]
 
 
@@ -56,6 +61,8 @@ def score_all(
         (c.name, split): score(problem, c, split, metrics) for split in splits for c in candidates
     }
     scores = yield from each(plans)
+    for metric, split in product(metrics, splits):
+        level_scores(metric, [(c, scores[c.name, split]) for c in candidates])
     # A metric that works for some may be undefined for a built-in baseline, as a deviance is at 0.
     working = {name for s in scores.values() for name in s.values if name not in s.failures}
     for candidate in candidates:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from baselift.arrays import Array, divide, pick, run_starts, tally
+from baselift.arrays import Array, divide, pick, run_starts, tally, tied
 from baselift.data.facts import MIN_ROWS
 from baselift.data.keys import Key, Keyed
 from baselift.data.roles import named_like_id
@@ -60,7 +60,7 @@ def find_segments(pair: Pair, structure: Structure) -> Plan[dict[str, Any] | Non
     listed = []
     for table in tables:
         table["loses"] = table["p_value"] <= bar
-        worst = np.lexsort((table["difference"], ~table["loses"]))[:_LISTED]
+        worst = np.lexsort((tied(table["difference"]), ~table["loses"]))[:_LISTED]
         for at in worst if len(table["rows"]) > _LISTED else range(len(worst)):
             listed.append({name: np.asarray(column[at]).item() for name, column in table.items()})
     return {
@@ -76,13 +76,19 @@ def find_segments(pair: Pair, structure: Structure) -> Plan[dict[str, Any] | Non
 
 def series_won(pair: Pair) -> Plan[dict[str, Any]]:
     """On how many of a panel's series the model is ahead of its rival, by however little."""
+    noise = _row_rounding(pair)
 
     def count(rows: Rows) -> Array:
         series = rows.key(*rows.roles.series)  # each of which is whole in its partition
         gains = _gains(pair, rows)
         lead, size = (tally(series.codes, series.size, v) for v in (gains, np.abs(gains)))
-        present = np.count_nonzero(tally(series.codes, series.size))
-        return np.array([np.count_nonzero(lead > 1e-9 * size), present])
+        rows_of = tally(series.codes, series.size)
+        return np.array(
+            [
+                np.count_nonzero(lead > np.maximum(1e-9 * size, noise * rows_of)),
+                np.count_nonzero(rows_of),
+            ]
+        )
 
     won, series = (yield from scan(on_rows(pair.split, count))).tolist()
     return {"won": won, "series": series, "baseline": pair.rival.name, "metric": pair.metric.name}
@@ -90,6 +96,11 @@ def series_won(pair: Pair) -> Plan[dict[str, Any]]:
 
 def _gains(pair: Pair, rows: Rows) -> Array:
     return rows.once(("gains", id(pair)), lambda: pair.gains(rows, centred=False))
+
+
+def _row_rounding(pair: Pair) -> float:
+    """The gain of one row that is no more than rounding."""
+    return pair.rounding / pair.problem.facts.splits[pair.split].n
 
 
 def _benjamini_hochberg(p_values: Array) -> float:
@@ -159,8 +170,11 @@ def _test(
         return powers, tuple(blocks), *scores
 
     (n, total, squares, cubes), blocks, *summaries = yield from scan(on_rows(pair.split, job))
+    noise = n * _row_rounding(pair)
+    total = np.where(np.abs(total) > noise, total, 0)
     mean = total / n
-    spread = np.maximum(squares - total * mean, 0)
+    spread = squares - total * mean
+    spread = np.where(spread > np.maximum(1e-12 * squares, noise**2 / n), spread, 0)
     skew = divide(cubes - 3 * mean * squares + 2 * total * mean**2, spread**1.5, 0).clip(-1, 1)
     t = divide(total, np.sqrt(spread * n / (n - 1).clip(1)), np.sign(total) * 1e6)
     p_values = stdtr((n - 1).clip(1), np.maximum(t, to_hall(t, skew)))
@@ -171,10 +185,11 @@ def _test(
         variance = np.square(residuals).sum(axis=1) * units / (units - 1).clip(1)
         t = divide(total, np.sqrt(variance), np.sign(total) * 1e6)
         # Blocks have few degrees of freedom, so they count only if they show dependence.
-        dependent = (units > 1) & (variance > _DEPENDENT * spread)
+        dependent = (units > 1) & (variance > np.maximum(_DEPENDENT * spread, noise**2))
         p_values = np.maximum(p_values, np.where(dependent, stdtr((units - 1).clip(1), t), 0))
     ours, theirs = (metric.score(np.stack([*map(as_means, s)], axis=1), problem) for s in summaries)
     kept = (n >= MIN_ROWS) & ~np.isnan(ours - theirs)
     columns = {"by": np.full(size, by, dtype=object), "segment": names, "rows": n.astype(int)}
-    columns |= {"model": ours, "baseline": theirs, "difference": metric.sign * (ours - theirs)}
+    difference = np.where(np.abs(ours - theirs) > pair.rounding, metric.sign * (ours - theirs), 0)
+    columns |= {"model": ours, "baseline": theirs, "difference": difference}
     return {name: column[kept] for name, column in {**columns, "p_value": p_values}.items()}

@@ -33,6 +33,7 @@ class Scores:
     undefined: list[str] = field(default_factory=list)  # raised, through no fault
     predicted: bool = True  # if so, any failure is the metric's
     fallbacks: int = 0
+    rounding: dict[str, float] = field(default_factory=dict)  # a smaller difference is none
     by_unit: dict[Statistic, Statistic] = field(default_factory=dict)
 
 

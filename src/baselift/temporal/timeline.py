@@ -210,7 +210,7 @@ def find_timeline(calendar: Calendar, roles: Roles, horizon: Reading | None) -> 
         last, first = timeline.span(earlier, key)[1], timeline.span(later, key)[0]
         # A split may begin on the stamp at which another ends, as when rows are cut at 80%.
         if (wrong := (last > first) | ((last == first) & (first == 0))).any():
-            at = int(wrong.argmax())
+            at = key.names().to_list().index(key.names().filter(wrong).min())  # on any engine
             start, end = calendar.notation.labels(calendar.stamps[[first[at], last[at]]])
             series = f" in series {key.names()[at]!r}" if roles.series else ""
             hint = (
