@@ -7,8 +7,14 @@ import numpy as np
 import polars as pl
 from scipy.special import expit, softmax
 from sklearn.metrics import f1_score, mean_absolute_error
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 import baselift as bl
+
+
+def _top_relevance(relevance, scores):
+    return relevance[np.argmax(scores)]
+
 
 METRICS = {
     "regression": ["RMSE", "MAE", "MAPE", "R2", "WAPE", "sMAPE", mean_absolute_error],
@@ -17,7 +23,7 @@ METRICS = {
     "binary": ["AUC", "F1", "brier", "accuracy", "average_precision", "MCC", f1_score],
     "multiclass": ["accuracy", "F1", "balanced_accuracy", "AUC", "brier"],
     "multilabel": ["F1", "hamming", "AUC"],
-    "ranking": ["NDCG@3", "MAP@5", "MRR"],
+    "ranking": ["NDCG@3", "MAP@5", "MRR", bl.metric(_top_relevance, greater_is_better=True)],
 }
 KEY_TYPES = ["text", "integer", "sparse", "float", "category", "enum", "date"]
 
@@ -76,7 +82,16 @@ def configuration(seed):
     if shape == "rows" and dice.chance(0.3):
         table = _with_copies(dice, table)
     order = dice.pick(np.arange, dice.rng.permutation, lambda n: np.arange(n)[::-1])
-    return table[order(table.height)], draft.settings
+    table = table[order(table.height)]
+    if "predictions" in draft.settings and kind in ("regression", "binary") and dice.chance(0.1):
+        draft.settings["predictions"] = {"m": _fitted(table, kind)}
+    return table, draft.settings
+
+
+def _fitted(table, kind):
+    known = table.drop_nulls("y")
+    tree = DecisionTreeClassifier if kind == "binary" else DecisionTreeRegressor
+    return tree(max_depth=2, random_state=0).fit(known.select("x").to_pandas(), known["y"])
 
 
 def _plain(dice, shape):

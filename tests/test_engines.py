@@ -9,11 +9,13 @@ import tempfile
 import numpy as np
 import polars as pl
 import pytest
+from sklearn.metrics import roc_auc_score
 from tables import PLAIN, TIMED, checksum, every_metric, make, same_scores, splits
 
 import baselift as bl
 from baselift import limits
 from baselift.engines import order, pieces
+from baselift.metrics import curve
 
 
 @pytest.fixture(autouse=True)
@@ -205,6 +207,65 @@ def test_an_approximate_auc_is_labelled_and_within_its_bound(tmp_path, monkeypat
     error = abs(found.data["m"]["test_AUC"] - bl.evaluate(frame, **settings).data["m"]["test_AUC"])
     assert 0 < error <= found.extras["approximate"]["AUC"]["auc_bound"] < 0.02
     assert any("at most" in note for note in found.notes)
+
+
+@pytest.mark.parametrize("metric", ["AUC", "average_precision"])
+@pytest.mark.parametrize("digits", [1, 3])
+def test_the_interval_of_a_curve_is_exact_while_its_scores_are(metric, digits, monkeypatch):
+    """There are too many pairs of a score and a cluster to keep, but not too many scores."""
+    monkeypatch.setattr(limits, "CURVE_POINTS", 2500)
+    monkeypatch.setattr(pieces, "PIECE_ROWS", 3000)
+    monkeypatch.setattr(curve, "_BANDS", 16)
+    random = np.random.default_rng(0)
+    p, site = random.uniform(0.1, 0.9, 12_000).round(digits), np.arange(12_000) % 25
+    y = random.random(12_000) < p
+    table = {"y": y, "p": p, "site": site, "split": splits(2000, 0, 10_000)}
+    settings = {"target": "y", "split": "split", "predictions": "p", "cluster": "site"}
+    settings |= {"metric": metric, "groups": []}
+    found = bl.evaluate(table, **settings, engine="streaming")
+    agree(found, bl.evaluate(table, **settings), "streaming")
+    assert "approximate" not in found.extras
+    if metric == "AUC":
+        kept = [np.flatnonzero(site[2000:] != out) + 2000 for out in range(25)]
+        jackknife = np.std([roc_auc_score(y[rows], p[rows]) for rows in kept]) * 24**0.5
+        assert found.verdict.standard_error == pytest.approx(jackknife, rel=0.05)
+
+
+@pytest.mark.parametrize("engine", ["memory", "streaming"])
+@pytest.mark.parametrize("metric", ["RMSE", "MAE", "R2"])
+@pytest.mark.parametrize("noise", [0, 1])
+def test_a_model_that_is_a_baseline_but_for_rounding_ties_with_it(noise, metric, engine):
+    random = np.random.default_rng(0)
+    shop = np.arange(900) % 3
+    y = 7.1 + 0.7 * shop + noise * random.normal(size=900) + noise * (np.arange(900) >= 600)
+    means = np.array([np.mean(y[:600][shop[:600] == code]) for code in range(3)])
+    table = {"y": y, "shop": shop, "w": np.full(900, 0.1), "split": splits(600, 0, 300)}
+    table |= {"m": means[shop] * (1 + 1e-15), "old": means[shop]}
+    settings = {"predictions": "m", "previous": "old", "weight": "w", "metric": metric}
+    report = bl.evaluate(table, target="y", split="split", **settings, engine=engine)
+    scores = {report.data[name][f"test_{metric}"] for name in ("model", "per_group_mean")}
+    assert len(scores) == 1
+    (previous,) = (c for c in report.comparisons if c.tier == "previous")
+    assert (previous.difference, previous.outcome) == (0, "inconclusive")
+    assert report.gate.checks[-1]["result"] == "passed"
+
+
+def test_a_small_error_is_not_taken_for_rounding():
+    y = np.random.default_rng(0).normal(size=200) * 1e-20
+    table = {"y": y, "m": y + 1e-29, "split": splits(100, 0, 100)}
+    report = bl.evaluate(table, target="y", split="split", predictions="m")
+    assert report.data["model"]["test_RMSE"] == pytest.approx(1e-29, rel=1e-5, abs=0)
+
+
+@pytest.mark.parametrize("engine", ["memory", "streaming"])
+@pytest.mark.parametrize("rare", [3, 7, 11])
+def test_classes_of_equal_weight_are_level(rare, engine):
+    y = np.arange(rare * 100) % rare == 0
+    table = {"y": y, "w": np.where(y, 0.1 * (rare - 1), 0.1)}
+    table["split"] = splits(rare * 60, 0, rare * 40)
+    settings = {"weight": "w", "metrics": ["recall"], "engine": engine}
+    scores = bl.evaluate(table, target="y", split="split", **settings).data
+    assert scores["prior"]["test_recall"] == scores["most_frequent"]["test_recall"] == 0
 
 
 @pytest.mark.parametrize(

@@ -6,8 +6,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import baselift as bl
 from baselift.data.chunks import PolarsChunk
-from baselift.data.keys import Key
+from baselift.data.keys import Key, level_hashes
 
 WHOLE = st.integers(-(2**63), 2**63 - 1)
 
@@ -64,3 +65,33 @@ def test_combinations_stay_apart():
     first, second = pl.Series(["a | b", "a", "a", None]), pl.Series(["c", "b | c", None, "a"])
     key = Key.combine([Key.of(first), Key.of(second)])
     assert key.levels.gather(key.codes).n_unique() == 4
+
+
+def split_mix(number, seed):
+    mixed = (number + (seed + 1) * 0xD1B54A32D192ED03) * 0x9E3779B97F4A7C15 % 2**64
+    mixed = (mixed ^ mixed >> 30) * 0xBF58476D1CE4E5B9 % 2**64
+    return (mixed ^ mixed >> 27) * 0x94D049BB133111EB % 2**64
+
+
+def plain_hash(text, seed):
+    raw = text.encode()
+    words = (
+        int.from_bytes(raw[at : at + 8], "little") + split_mix(len(raw) - at, 0)
+        for at in range(0, len(raw) + 1, 8)
+    )
+    return split_mix(sum(split_mix(word, 0) for word in words), seed)
+
+
+@settings(deadline=None, derandomize=True)
+@given(st.lists(st.text(max_size=30)), st.integers(0, 99))
+def test_the_hash_of_text_rests_on_no_library(texts, seed):
+    found = level_hashes(pl.Series(texts, dtype=pl.String), seed)
+    assert found.tolist() == [plain_hash(text, seed) for text in texts]
+
+
+def test_a_seeded_split_follows_that_hash():
+    shops = [f"shop {number}" for number in range(10)]
+    table = {"shop": shops * 20, "y": [2.0**number for number in range(10)] * 20}
+    report = bl.evaluate(table, target="y", task="regression", cluster="shop", random_state=7)
+    y = 2.0 ** np.array(sorted(range(10), key=lambda number: plain_hash(shops[number], 7)))
+    assert report.data["mean"]["test_MAE"] == pytest.approx(abs(y[8:] - y[:6].mean()).mean())

@@ -53,7 +53,7 @@ def dask_frame_of(table, dice):
 
 def stored(table, settings, dice, folder, engine):
     """The keywords that give the rows to the engine, and those that give them to memory."""
-    form = dice.pick("folder", "folder", "frame", "pandas", "lazy", "tables")
+    form = dice.pick("folder", "folder", "frame", "pandas", "lazy", "tables", "keyed")
     if engine == "dask" and form in ("frame", "lazy"):
         return ({"data": dask_frame_of(table, dice)},) * 2
     if form == "tables" and "split" in settings:
@@ -62,7 +62,13 @@ def stored(table, settings, dice, folder, engine):
             s: folder_of(rows.drop("split"), dice, folder / s) for s, rows in by_split.items()
         }
         return (tables | {"split": None},) * 2
-    if form in ("folder", "tables"):
+    if form == "keyed" and (keys := sorted({"split", "store"}.intersection(table.columns))):
+        for values, rows in table.group_by(keys):
+            inside = folder.joinpath(*map("{}={}".format, keys, values))
+            inside.mkdir(parents=True)
+            as_a_writer_guesses(rows.drop(keys)).write_parquet(inside / "0.parquet")
+        return ({"data": folder},) * 2
+    if form in ("folder", "tables", "keyed"):
         return {"data": folder_of(table, dice, folder / "all")}, {"data": table}
     forms = {"frame": pl.DataFrame, "pandas": pl.DataFrame.to_pandas, "lazy": pl.DataFrame.lazy}
     return ({"data": forms[form](table)},) * 2

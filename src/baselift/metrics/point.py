@@ -31,7 +31,8 @@ def _against_spread(sample: Sample) -> Terms:
 
 
 def _r2(totals: Array, problem: Problem) -> Array:
-    return 1 - divide(totals[..., 0], totals[..., 2] - totals[..., 1] ** 2)
+    spread = totals[..., 2] - totals[..., 1] ** 2
+    return 1 - divide(totals[..., 0], spread * (spread > 1e-12 * totals[..., 2]))
 
 
 def rmse(totals: Array, problem: Problem) -> Array:
