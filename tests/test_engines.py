@@ -220,15 +220,16 @@ def test_the_interval_of_a_curve_is_exact_while_its_scores_are(metric, digits, m
     p, site = random.uniform(0.1, 0.9, 12_000).round(digits), np.arange(12_000) % 25
     y = random.random(12_000) < p
     table = {"y": y, "p": p, "site": site, "split": splits(2000, 0, 10_000)}
+    table["flat"] = np.full(12_000, 0.4)
     settings = {"target": "y", "split": "split", "predictions": "p", "cluster": "site"}
-    settings |= {"metric": metric, "groups": []}
+    settings |= {"metric": metric, "groups": [], "previous": "flat"}
     found = bl.evaluate(table, **settings, engine="streaming")
     agree(found, bl.evaluate(table, **settings), "streaming")
     assert "approximate" not in found.extras
     if metric == "AUC":
         kept = [np.flatnonzero(site[2000:] != out) + 2000 for out in range(25)]
         jackknife = np.std([roc_auc_score(y[rows], p[rows]) for rows in kept]) * 24**0.5
-        assert found.verdict.standard_error == pytest.approx(jackknife, rel=0.05)
+        assert found.comparisons[-1].standard_error == pytest.approx(jackknife, rel=0.05)
 
 
 @pytest.mark.parametrize("engine", ["memory", "streaming"])

@@ -216,6 +216,17 @@ def test_old_spark_timestamps_reach_the_year_9999(with_schema, engine, tmp_path)
     assert read(tmp_path, "ends", engine) == [*stamps, NOON]
 
 
+def test_times_at_an_offset_that_polars_lacks_keep_their_clock(engine, tmp_path):
+    table = sales().assign(at=pd.date_range("2024-01-01T00:00+05:30", periods=400, freq="h"))
+    table[:150].to_parquet(tmp_path / "a.parquet", row_group_size=40)
+    table[150:].to_parquet(tmp_path / "b.parquet")
+    assert read(tmp_path, "at", engine) == table["at"].dt.tz_localize(None).tolist()
+    report = bl.evaluate(
+        tmp_path, target="y", split="split", engine=engine.replace("memory", "auto")
+    )
+    assert report.n_test == 160 and "naive_last" in report.data
+
+
 @pytest.mark.parametrize("name", [None, "position"])
 def test_a_saved_index_is_no_feature(name, engine, tmp_path):
     table = sales().sort_values("y", ignore_index=True).sample(frac=1, random_state=0)

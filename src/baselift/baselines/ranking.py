@@ -8,7 +8,7 @@ import numpy as np
 
 from baselift.arrays import Array, pick, scramble, stable_order, tied, weighted
 from baselift.baselines.group_table import GroupTable, training_sums
-from baselift.data.keys import Keyed, level_hashes
+from baselift.data.keys import Keyed
 from baselift.data.queries import queries_of
 from baselift.data.rows import Rows, on_rows
 from baselift.data.splits import TRAIN
@@ -49,21 +49,13 @@ def _shuffled(seed: int, rows: Rows) -> Prediction:
     bits = np.uint64(int(queries.sizes.max()).bit_length())
     shift = np.uint64(64 - len(queries.starts).bit_length())
 
-    def frame() -> tuple[Array, Array, Array]:
-        assert rows.roles.query is not None
-        key = rows.key(rows.roles.query)
-        ids = level_hashes(key.levels.gather(key.codes[queries.first_rows]), 0)
-        rank = queries.rank.astype(np.uint64)
-        seeds = scramble(pick(ids, queries.query) + rank, 0)
-        return (
-            seeds,
-            (queries.query.astype(np.uint64) << shift) | rank,
-            pick(queries.starts, queries.query),
-        )
+    def frame() -> tuple[Array, Array]:
+        slots = (queries.query.astype(np.uint64) << shift) | queries.rank.astype(np.uint64)
+        return slots, pick(queries.starts, queries.query)
 
-    seeds, slots, starts = queries.once("shuffle", frame)
+    slots, starts = queries.once("shuffle", frame)
     # One word holds the query, random bits and the rank, so that a plain sort shuffles each query.
-    packed = seeds * (scramble(np.array([seed]), 0)[0] | np.uint64(1))
+    packed = queries.draws() * (scramble(np.array([seed]), 0)[0] | np.uint64(1))
     packed >>= np.uint64(64) - shift + bits
     packed <<= bits
     packed |= slots

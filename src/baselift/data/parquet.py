@@ -10,7 +10,15 @@ import polars as pl
 
 from baselift.data import parquet_file
 from baselift.data.chunks import HEAD_ROWS, Chunk, Kind, PolarsChunk, kind_of
-from baselift.data.parquet_file import as_meant, footer, meant_type, reading, statistics
+from baselift.data.parquet_file import (
+    as_meant,
+    footer,
+    has_odd_offset,
+    meant_type,
+    reading,
+    statistics,
+    stored_types,
+)
 from baselift.data.sources import OnDisk, Uses
 from baselift.data.widening import no_common_type, shared_type, widened
 from baselift.errors import InputError
@@ -26,7 +34,7 @@ class Parquet(OnDisk):
         self.keys = {name: values.gather(kept) for name, values in keys.items()}
         self.stored: list[pl.Schema] = []
         self.runs: list[list[int]] = []  # of neighbouring files that are stored alike
-        for schema, run in groupby(map(parquet_file.stored_types, self.paths)):
+        for (schema, _), run in groupby((stored_types(p), has_odd_offset(p)) for p in self.paths):
             self.runs.append([len(self.stored) + at for at, _ in enumerate(run)])
             self.stored += [schema] * len(self.runs[-1])
         own = [name for run in self.runs for name in self.stored[run[0]]]

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import base64
 import json
+import re
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +18,8 @@ import polars as pl
 from baselift.errors import InputError
 
 _TAIL_BYTES = 1 << 16
+_BATCH_ROWS = 1 << 20
+_ODD_OFFSET = r"[+-]\d\d:(?!00)\d\d"
 # pandas saves a period as a count: how long one is, and the day on which number 0 began.
 _PERIODS = {"Y-DEC": (1, "y"), "A-DEC": (1, "y"), "Q-DEC": (3, "mo"), "M": (1, "mo")}
 _PERIODS |= {"W-SUN": (7, "d"), "D": (1, "d"), "h": (1, "h"), "H": (1, "h"), "min": (1, "m")}
@@ -82,7 +87,41 @@ def stored_types(path: Path) -> pl.Schema:
 
 
 def scan(paths: list[Path], schema: pl.Schema | None = None) -> pl.LazyFrame:
+    if has_odd_offset(paths[0]):
+        return pl.concat(map(_scan_by_arrow, paths))
     return pl.scan_parquet(paths, glob=False, hive_partitioning=False, schema=schema)
+
+
+def has_odd_offset(path: Path) -> bool:
+    """Whether a zone is one such as +05:30, for which Polars cannot open the file."""
+    with reading(path):
+        saved = pl.read_parquet_metadata(path).get("ARROW:schema", "")
+        return bool(re.search(_ODD_OFFSET.encode(), base64.b64decode(saved)))
+
+
+def from_arrow(values: Any) -> pl.Series:
+    """Times at such an offset keep only their clock."""
+    if re.fullmatch(_ODD_OFFSET, getattr(values.type, "tz", None) or ""):
+        import pyarrow.compute
+
+        values = pyarrow.compute.local_timestamp(values)
+    return pl.Series(values)
+
+
+def _scan_by_arrow(path: Path) -> pl.LazyFrame:
+    import pyarrow.parquet
+    from polars.io.plugins import register_io_source
+
+    def frame(table: Any) -> pl.DataFrame:
+        return pl.DataFrame(dict(zip(table.column_names, map(from_arrow, table.columns))))
+
+    def batches(names: list[str] | None, _: Any, most: int | None, __: Any) -> Iterator[Any]:
+        with pyarrow.parquet.ParquetFile(path, coerce_int96_timestamp_unit="us") as file:
+            found = file.iter_batches(most or _BATCH_ROWS, columns=names)
+            yield from map(frame, islice(found, 1 if most else None))
+
+    schema = frame(footer(path).schema.to_arrow_schema().empty_table()).schema
+    return register_io_source(batches, schema=schema)
 
 
 def index_columns(path: Path) -> list[str]:

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import numpy as np
 
-from baselift.arrays import Array, order_within, run_lengths, run_starts
+from baselift.arrays import Array, order_within, pick, run_lengths, run_starts, scramble
+from baselift.data.keys import level_hashes
 from baselift.data.rows import Rows
 from baselift.errors import InputError
-from baselift.memo import Memo
+from baselift.memo import Memo, memoised
 
 
 class Queries(Memo):
@@ -16,7 +17,7 @@ class Queries(Memo):
     def __init__(self, rows: Rows) -> None:
         name = rows.roles.query
         assert name is not None
-        key = rows.key(name)
+        key = self._ids = rows.key(name)
         if key.levels.has_nulls() and (missing := key.levels.is_null().to_numpy()[key.codes]).any():
             where = rows.where(int(missing.argmax()))
             raise InputError(f"The query {name!r} is missing in {where}. Give every row one.")
@@ -39,6 +40,12 @@ class Queries(Memo):
                     "queries, so give all rows of a query the same weight."
                 )
             self.weight *= weight[self.starts]
+
+    @memoised
+    def draws(self) -> Array:
+        """Random bits for each place, which neither row order nor partitions can change."""
+        ids = level_hashes(self._ids.levels.gather(self._ids.codes[self.first_rows]), 0)
+        return scramble(pick(ids, self.query) + self.rank.astype(np.uint64), 0)
 
     def total(self, by_place: Array) -> Array:
         return np.add.reduceat(by_place, self.starts)

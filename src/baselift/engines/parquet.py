@@ -14,7 +14,7 @@ import polars as pl
 from baselift.data.chunks import Chunk, kind_of
 from baselift.data.keys import Key
 from baselift.data.parquet import Parquet
-from baselift.data.parquet_file import as_meant, footer_and_seal, reading, statistics
+from baselift.data.parquet_file import as_meant, footer_and_seal, from_arrow, reading, statistics
 from baselift.errors import InputError
 
 
@@ -57,7 +57,7 @@ class ParquetChunk(Chunk):
     def read(self, name: str) -> pl.Series:
         if name in self.file.outside:
             return self.file.outside[name].new_from_index(0, self.height)
-        return as_meant(pl.Series(self._arrow(name)).rechunk(), self.file.stored[name])
+        return as_meant(from_arrow(self._arrow(name)).rechunk(), self.file.stored[name])
 
     def encode(self, name: str) -> Key:
         """Text keeps the file's own dictionary, and is not read at all if it never changes."""

@@ -10,7 +10,7 @@ from typing import Any, Literal
 import numpy as np
 
 from baselift import limits
-from baselift.arrays import Array, uniform
+from baselift.arrays import Array, order_within, uniform
 from baselift.data.task import Task
 from baselift.errors import InputError, unknown
 from baselift.metrics.metric import Metric, Statistic, Units
@@ -74,7 +74,8 @@ class CustomMetric:
         if sample.forecast.ranking is None:
             scores = sample.values[queries.order][ranking.order]
         # Tied rows are shuffled, because their order here would give their relevance away.
-        shuffle = np.lexsort((uniform(np.arange(len(scores)), 0), queries.query))
+        settled = np.lexsort((relevance, scores, queries.query))
+        shuffle = settled[order_within(queries.query, queries.draws())]
         lists = zip(*(np.split(a[shuffle], queries.starts[1:]) for a in (relevance, scores)))
         shape = (1, -1) if _from_sklearn(self.function) else (-1,)
         return np.array(
