@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from functools import cache
 from itertools import groupby
 from pathlib import Path
 
@@ -28,7 +29,8 @@ from baselift.notices import FileRemark
 class Parquet(OnDisk):
     def __init__(self, paths: list[Path], keys: dict[str, pl.Series]) -> None:
         """`keys` holds the columns that folders give, with a value for each path."""
-        kept = [at for at, path in enumerate(paths) if len(paths) == 1 or footer(path).num_rows]
+        self._height = cache(lambda path: footer(path).num_rows)
+        kept = [at for at, path in enumerate(paths) if len(paths) == 1 or self._height(path)]
         kept = kept or [0]  # an empty file's types are only its writer's guess
         self.paths = [paths[at] for at in kept]
         self.keys = {name: values.gather(kept) for name, values in keys.items()}
@@ -75,7 +77,7 @@ class Parquet(OnDisk):
             return self.keys[name][at] is None
         known = statistics(footer(self.paths[at]), name)
         if all(group is not None and group.has_null_count for group in known):
-            return sum(group.null_count for group in known) == footer(self.paths[at]).num_rows
+            return sum(group.null_count for group in known) == self._height(self.paths[at])
         return not self._collect([at], [name], None)[name].count()
 
     def _largest(self, at: int, name: str) -> int:
@@ -130,7 +132,7 @@ class Parquet(OnDisk):
             for column in (self._collect(run, inside, most) if inside else ())
         }
         if outside := [name for name in names if name not in stored]:
-            heights = [footer(self.paths[at]).num_rows for at in run]
+            heights = [self._height(self.paths[at]) for at in run]
             heights = [min(height, most or height) for height in heights]
             for name in outside:
                 values = (
