@@ -31,8 +31,9 @@ def _against_spread(sample: Sample) -> Terms:
 
 
 def _r2(totals: Array, problem: Problem) -> Array:
-    spread = totals[..., 2] - totals[..., 1] ** 2
-    return 1 - divide(totals[..., 0], spread * (spread > 1e-12 * totals[..., 2]))
+    variance = totals[..., 2] - totals[..., 1] ** 2
+    # Rounding leaves a constant such as 0.1 a speck of variance.
+    return 1 - divide(totals[..., 0], np.where(variance > 1e-10 * totals[..., 2], variance, 0))
 
 
 def rmse(totals: Array, problem: Problem) -> Array:
