@@ -80,19 +80,19 @@ def folder_keys(base: Path, files: Sequence[Path]) -> dict[str, pl.Series]:
     ]
     names = dict.fromkeys(name for keys in by_file for name in keys)
     return {
-        name: _typed(pl.Series(name, [keys.get(name) for keys in by_file], dtype=pl.String))
+        name: _typed(name, pl.Series([keys.get(name) for keys in by_file], dtype=pl.String))
         for name in names
     }
 
 
-def _typed(text: pl.Series) -> pl.Series:
+def _typed(name: str, text: pl.Series) -> pl.Series:
     """Numbers, flags or times only where that loses nothing: store=01 is not store=1."""
     given = text.drop_nulls()
 
     def all_match(pattern: str) -> bool:
         return given.str.contains(f"^(?:{pattern})$").all()
 
-    digits = r"[0-9]+" if part_of_a_date(text.name) != "date" else r"(0|[1-9][0-9]*)"  # month=01
+    digits = r"[0-9]+" if part_of_a_date(name) != "date" else r"(0|[1-9][0-9]*)"  # month=01
     typed = text
     with suppress(pl.exceptions.PolarsError):
         if all_match(f"-?{digits}"):
@@ -105,5 +105,5 @@ def _typed(text: pl.Series) -> pl.Series:
             typed = text.str.to_date("%Y-%m-%d")
         elif all_match(r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d(\.\d+)?"):
             typed = text.str.replace("T", " ").str.to_datetime("%Y-%m-%d %H:%M:%S%.f")
-    merges = typed.n_unique() < text.n_unique() and part_of_a_date(text.name) == "date"
+    merges = typed.n_unique() < text.n_unique() and part_of_a_date(name) == "date"
     return text if merges and typed.dtype.is_numeric() else typed

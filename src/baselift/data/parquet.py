@@ -78,7 +78,9 @@ class Parquet(OnDisk):
         known = statistics(footer(self.paths[at]), name)
         if all(group is not None and group.has_null_count for group in known):
             return sum(group.null_count for group in known) == self._height(self.paths[at])
-        return not self._collect([at], [name], None)[name].count()
+        return self._collect([at], [name], None).to_series().null_count() == self._height(
+            self.paths[at]
+        )
 
     def _largest(self, at: int, name: str) -> int:
         known = statistics(footer(self.paths[at]), name)
@@ -112,7 +114,7 @@ class Parquet(OnDisk):
 
     def outside(self, at: int, name: str) -> pl.Series:
         """The one value of a column that a file does not hold: its folder's, or none."""
-        value = self.keys[name][at : at + 1] if name in self.keys else pl.Series(name, [None])
+        value = self.keys[name][at : at + 1] if name in self.keys else pl.Series([None])
         return widened(value, self.dtype(name))
 
     def _scan(self, run: list[int]) -> pl.LazyFrame:
@@ -139,7 +141,7 @@ class Parquet(OnDisk):
                     self.outside(at, name).new_from_index(0, n) for at, n in zip(run, heights)
                 )
                 columns[name] = pl.concat(values, rechunk=True)
-        return pl.DataFrame([columns[name] for name in names])
+        return pl.DataFrame({name: columns[name] for name in names})
 
     def load(self, uses: Uses) -> Chunk:
         return PolarsChunk(pl.concat(self._frame(run, list(uses)) for run in self.runs))
