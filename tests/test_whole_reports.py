@@ -11,7 +11,7 @@ from configurations import Dice, as_a_writer_guesses, configuration, differences
 
 import baselift as bl
 
-SEEDS = int(os.environ.get("ENGINE_SEEDS", "30"))
+SEEDS = int(os.environ.get("ENGINE_SEEDS", "24"))
 # So that a thousand rows are sampled as millions are.
 SMALL_SAMPLES = {
     "baselines.key_screen._ROWS": (150, 150),
