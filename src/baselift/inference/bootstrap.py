@@ -23,8 +23,10 @@ _RESAMPLES_OF_A_FUNCTION = 200
 @lru_cache(maxsize=8)
 def _draws(units: int, resamples: int, seed: int) -> Array:
     """How often each unit is drawn in each resample."""
-    drawn = np.random.default_rng(seed).integers(0, units, (resamples, units), dtype=np.int32)
-    drawn += np.arange(resamples, dtype=np.int32)[:, None] * units
+    # NumPy promises the same raw bits in every version, but not the same integers from them.
+    bits = np.random.PCG64(seed).random_raw(resamples * units // 2 + 1).view(np.uint32)
+    drawn = (bits[: resamples * units].astype(np.int64) * units >> 32).reshape(resamples, units)
+    drawn += np.arange(resamples)[:, None] * units
     return tally(drawn.ravel(), resamples * units).reshape(resamples, units)
 
 
@@ -46,8 +48,7 @@ def bootstrap(
     axis = axis.in_blocks(
         max(4, round(0.4 * axis.stamps ** (2 / 3))) if axis.kind == "time" else _BLOCKS
     )
-    candidates = [leader.candidate for leader in leaders]
-    mass, *summaries = yield from unit_summaries(problem, metric, split, candidates, axis)
+    mass, *summaries = yield from unit_summaries(problem, metric, split, leaders, axis)
     counts = settings.bootstrap_ci_n_resamples, settings.paired_bootstrap_n_resamples
     most = _RESAMPLES_OF_A_FUNCTION if isinstance(metric.statistic, Calls) else max(counts)
     if np.count_nonzero(mass) < 2:
@@ -72,7 +73,8 @@ def bootstrap(
     result: dict[str, Any] = {"interval": [low, values[0], high]}
     if len(leaders) > 1:
         deltas = metric.sign * (scores[0][: counts[1]] - scores[1])
-        deltas = np.where(np.abs(deltas) <= 1e-12 * abs(values[0]), 0, deltas)[~np.isnan(deltas)]
+        rounding = leaders[0].scores.rounding[metric.name]
+        deltas = np.where(np.abs(deltas) <= rounding, 0, deltas)[~np.isnan(deltas)]
         if len(deltas):
             result["paired"] = {
                 "runner_up": leaders[1].name,
