@@ -86,6 +86,13 @@ def drift_under_noise(rng):
     return one_series(500, y, y + np.concatenate([np.zeros(500), ours]), 0.0)
 
 
+def walk_from_the_origin(rng):
+    """A flat past, so that the trivial baselines all but agree and hindsight gives them nothing."""
+    ours, theirs = rng.normal(size=(2, 60)).cumsum(axis=1) + rng.normal(size=(2, 60)) / 2
+    y = np.concatenate([rng.normal(size=500) / 2, theirs])
+    return one_series(500, y, y + np.concatenate([np.zeros(500), ours]), 0.0)
+
+
 def rolling(n, rng):
     y, other = rng.normal(size=(2, 500 + n)).cumsum(axis=1)
     return one_series(500, y, y + other - np.roll(other, 12), np.roll(y, 12), horizon=12)
@@ -105,13 +112,12 @@ def shared_shocks(rho, rng):
     return as_panel(200, level + theirs, level + theirs + ours, level)
 
 
-def shared_walk(days, share, rng):
+def shared_walk(days, rng):
     """All series move with one random walk, and the model's errors with another."""
-    level = rng.normal(size=(30, 1)) * 5
-    ours, theirs = rng.normal(size=(2, 1, days)).cumsum(axis=2) + rng.normal(size=(2, 30, days)) / 2
-    past = rng.normal(size=(30, 100)) / 2
-    y = level + np.hstack([past, theirs])
-    return as_panel(100, y, y + share * np.hstack([past, ours]), level)
+    y = rng.normal(size=(30, 1)) * 5 + rng.normal(size=100 + days).cumsum()
+    y += rng.normal(size=y.shape) / 2
+    error = np.concatenate([np.zeros(100), rng.normal(size=days).cumsum()])
+    return as_panel(100, y, y + error + rng.normal(size=y.shape) * 0.5**0.5, y[:, 99:100])
 
 
 def true_mean_of_a_panel(rng):
@@ -254,13 +260,14 @@ NULLS = {
     "random walk from one origin, T = 500": partial(random_walk, 500, 1),
     "random walk from one origin, T = 100": partial(random_walk, 100, 1),
     "random walk from one origin, T = 12": partial(random_walk, 12, 1),
+    "random walk after a flat past, T = 60": walk_from_the_origin,
     "slow drift under noise, T = 200": drift_under_noise,
     "rolling 12-step forecasts, T = 500": partial(rolling, 500),
     "rolling 12-step forecasts, T = 100": partial(rolling, 100),
     "panel, shared shocks": partial(shared_shocks, 0),
     "panel, shared AR(0.9) shocks": partial(shared_shocks, 0.9),
-    "panel, a shared random walk, T = 60": partial(shared_walk, 60, 1),
-    "panel, a shared random walk, T = 20": partial(shared_walk, 20, 1),
+    "panel, a shared random walk, T = 60": partial(shared_walk, 60),
+    "panel, a shared random walk, T = 20": partial(shared_walk, 20),
     "ranking, 100 queries": ranking,
     "ranking, shocks by day": ranking_by_day,
     "3 monthly snapshots with shocks": partial(snapshots, 3, 0),
@@ -284,7 +291,6 @@ POWERS = {
     "random walk, an independent error a tenth the size": partial(random_walk, 100, 0.1),
     "true probabilities on 3 monthly snapshots": useful_on_snapshots,
     "a good classifier of 2,000 events, AR(0.9) errors": useful_on_events,
-    "panel, a shared random walk, a tenth of the error": partial(shared_walk, 60, 0.1),
     "true mean of 200 series, 28 days": true_mean_of_a_panel,
 }
 

@@ -223,6 +223,21 @@ class HorizonUnknown(Notice):
 
 
 @dataclass(frozen=True)
+class LastValueHolds(Notice):
+    code, effect = "LAST_VALUE_HOLDS", "withholds_win"
+    baseline: str
+    metric: str
+    score: float
+
+    @property
+    def message(self) -> str:
+        return (
+            f"The errors wander too much to show that it beats {self.baseline} ({self.metric} "
+            f"{number(self.score)}). A rolling backtest over a longer period would help."
+        )
+
+
+@dataclass(frozen=True)
 class WorseWhenScaled(Notice):
     code, effect = "WORSE_WHEN_SCALED", "withholds_win"
     baseline: str

@@ -40,7 +40,7 @@ def are_several_models(problem: Problem, columns: list[str]) -> Plan[bool]:
     def look(rows: Rows) -> Any:
         """The rows, those that do not add up to 1, and whether any value is a fraction."""
         found = rows.frame(columns).get_columns()
-        if any(kind_of(column.dtype) == "text" for column in found):
+        if any(kind_of(c.dtype) not in ("integer", "number", "flag") for c in found):
             return np.array([rows.n, rows.n, 0])
         values = [as_floats(column) for column in found]
         fractional = any((np.nan_to_num(v) % 1).any() for v in values)

@@ -22,8 +22,9 @@ ALPHA = 0.05
 _LEAST_EVENTS = 10
 _LEAST_UNITS = 5
 # One random walk's errors are this many times another's in about one run in thirty: against the
-# best of many baselines, picked in hindsight, and against a single rival.
-_CHANCE_LIFT = {True: 2.8, False: 3.7}
+# best of many baselines, picked in hindsight, and against a single rival. A panel's own interval
+# leaves less room for false wins.
+_CHANCE_LIFT, _CHANCE_LIFT_OF_ONE, _CHANCE_LIFT_OF_A_PANEL = 2.8, 3.7, 4.7
 
 
 @dataclass(frozen=True)
@@ -179,7 +180,9 @@ def _over_time(
     # Errors that wander say little about their mean, but chance parts their sizes only so far.
     normal = NormalDist().inv_cdf
     power = (1 if pair.metric.in_target_units else 2) * normal(alpha / 2) / normal(ALPHA / 2)
-    factor = _CHANCE_LIFT[pair.rival.candidate.tier == "trivial"] ** power
+    picked = pair.rival.candidate.tier == "trivial" and pair.hindsight
+    chance = _CHANCE_LIFT if picked else _CHANCE_LIFT_OF_ONE
+    factor = (_CHANCE_LIFT_OF_A_PANEL if spread.across else chance) ** power
     model, rival = (pair.metric.sign * (perfect - value) for value in pair.values)
     if min(model, rival) >= 0 and (rival > factor * model or model > factor * rival):
         method = "the widest gap that two equally good random walks show by chance"

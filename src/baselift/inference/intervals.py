@@ -111,7 +111,9 @@ def with_extremes(waves: Spread, residuals: Array, mass: Array, rows: Spread) ->
         return waves
     shifts = np.add.reduceat(residuals, starts) / shares
     # A random walk, in which the rows of a stretch hardly differ, often keeps to one side.
-    walks = waves.df < 2 and np.square(shifts).mean() > 0.6 * rows.variance * (rows.df + 1)
+    walks = (
+        np.square(shifts).mean() > 0.6 * rows.variance * (rows.df + 1) if rows.df else waves.df < 2
+    )
     return waves if walks else replace(waves, extremes=(float(shifts.min()), float(shifts.max())))
 
 

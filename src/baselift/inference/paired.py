@@ -42,6 +42,7 @@ class Pair:
     split: str
     model: Entrant
     rival: Entrant
+    hindsight: bool = True  # the rival is the best of its tier on this split
 
     @property
     def values(self) -> tuple[float, float]:

@@ -14,6 +14,7 @@ from baselift.notices import (
     ConstantIsPerfect,
     HorizonUnknown,
     KeyDeniesWin,
+    LastValueHolds,
     Notice,
     RowsSeen,
     SomeRowsSeen,
@@ -24,6 +25,7 @@ from baselift.settings import BINARY, REGRESSION
 from baselift.text import against
 
 _LEAST_ROWS_A_SERIES = 3
+_FEW_WAVES = 6
 _PERSISTENT = 0.5  # of the floor's loss, or less, is left by the last value: these are no events
 
 
@@ -36,6 +38,7 @@ def second_looks(judge: Judge, comparisons: list[Comparison], seen: float) -> Pl
     found = yield from together(
         [
             _one_step_ahead(judge, [c for c in wins if c.tier == "trivial"]),
+            *(_past_the_last_value(judge, c) for c in wins if c.tier == "trivial"),
             _series_alike(judge, [*wins, *draws]),
             *(_without_the_key(judge, c) for c in floor if c.status != HEALTHY),
         ]
@@ -100,6 +103,26 @@ def _one_step_ahead(judge: Judge, wins: list[Comparison]) -> Plan[list[Notice]]:
         for check in checks
         if check.outcome != "better" or rounded
     ]
+
+
+def _past_the_last_value(judge: Judge, win: Comparison) -> Plan[list[Notice]]:
+    """Where errors wander, luck can put a poor baseline that is easy to beat ahead of this one."""
+    last = next((c for c in judge.floor.candidates if c.in_time), None)
+    wanders = judge.structure.time and (win.degrees_of_freedom or 0) <= _FEW_WAVES
+    if last is None or not wanders or judge.problem.roles.events:
+        return []
+    headline = judge.board.headline
+    score, floor = (
+        judge.board.value(c, judge.split)
+        for c in (last, judge.entrant(str(win.baseline)).candidate)
+    )
+    share = _PERSISTENT ** (0.5 if headline.in_target_units else 1)
+    if not share * abs(judge.perfect - score) < abs(judge.perfect - floor):
+        return []
+    pair = judge.pair(judge.entrant(win.model), judge.entrant(last.name))
+    check = yield from judge.compare(replace(pair, hindsight=False))
+    notice = LastValueHolds(last.name, headline.name, score, tier="trivial", model=win.model)
+    return [] if check.outcome == "better" else [notice]
 
 
 def _series_alike(judge: Judge, wins: list[Comparison]) -> Plan[list[Notice]]:

@@ -26,6 +26,7 @@ from baselift.settings import Settings
 _LAG_NAME = re.compile(
     r"(?i)(^|[\W_])(lag(ged)?|roll(ing)?|prev(ious)?|shift(ed)?|ewma?)($|[\W_\d])"
 )
+_PAST_NAME = re.compile(r"(?i)(^|[\W_])(s?ma|avg|mean|median|last|past|yesterday)($|[\W_\d])")
 
 
 def name_of(settings: Settings) -> str:
@@ -102,7 +103,7 @@ def prepared_for(source: Source, settings: Settings, hidden: Collection[str]) ->
 
 
 def _may_hold_lags(table: Table) -> bool:
-    """Whether a feature is named like a lag, or as it stands is nearer the target than its mean."""
+    """Whether a feature is named like a lag, or tracks the target with its values or an average."""
     roles = table.roles
     names = [name for name in roles.learnable if name not in (*roles.time, *roles.series)]
     if any(_LAG_NAME.search(name) for name in names):
@@ -110,17 +111,18 @@ def _may_hold_lags(table: Table) -> bool:
 
     numeric = {n for n in roles.columns if table.source.kind(n) in ("integer", "number", "flag")}
 
-    def nearer(chunk: Chunk) -> int:
+    def lags(chunk: Chunk) -> int:
         count = 0
         for target, name in product(
             numeric.intersection(roles.targets), numeric.intersection(names)
         ):
             y, x = chunk.numbers(target), chunk.numbers(name)
-            if (both := np.isfinite(y + x)).any():
-                count += np.square(x - y)[both].mean() < y[both].var()
+            if (both := np.isfinite(y + x)).any() and np.square(x - y)[both].mean() < y[both].var():
+                earlier = np.isin(x[both].astype(np.float32), y.astype(np.float32)).mean() > 0.5
+                count += bool(earlier or _PAST_NAME.search(name))
         return count
 
-    return bool(table.engine.run(scan(nearer)))
+    return bool(table.engine.run(scan(lags)))
 
 
 @contextmanager
