@@ -1,6 +1,9 @@
 """Which columns the per-group baselines use when none is named."""
 
+import uuid
+
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 from scipy.special import expit
@@ -120,3 +123,20 @@ def test_bands_of_an_input_stay_though_the_model_rises_with_it():
     y = rng.random(4000) < np.array([0.1, 0.2, 0.6, 0.7])[band]
     table = {"age": age, "band": band, "y": y, "m": expit((age - 55) / 16), "split": halves(4000)}
     assert judged(table).verdict.outcome == "worse"
+
+
+@pytest.mark.parametrize(
+    "name, stored",
+    [
+        ("place", lambda numbers: numbers.astype("category")),
+        ("place", lambda numbers: numbers.map(lambda number: uuid.UUID(int=number))),
+        *((name, lambda numbers: numbers) for name in ("store", "store_nbr", "storeid", "SKU")),
+    ],
+)
+def test_many_numbers_that_name_things_are_a_key(name, stored):
+    rng = np.random.default_rng(0)
+    place = pd.Series(rng.integers(0, 60, 4000))
+    usual = rng.normal(0, 3, 60)[place]
+    table = pd.DataFrame({"y": usual + rng.normal(size=4000), "m": usual, "split": halves(4000)})
+    expected = floor_of(judged(table.assign(place=place.map("p{}".format))))
+    assert floor_of(judged(table.assign(**{name: stored(place)}))) == pytest.approx(expected)

@@ -23,7 +23,24 @@ WRITTEN = {
     "steps": {"t": STEP},
     "steps as floats": {"period": STEP.cast(pl.Float64)},
     "parts": {"year": DAY.dt.year(), "month": DAY.dt.month(), "day": DAY.dt.day()},
+    "parts as text": {
+        n: DAY.dt.strftime(f) for n, f in zip(("year", "month", "day"), ("%Y", "%m", "%d"))
+    },
+    "digits as text": {"date": DAY.dt.strftime("%Y%m%d")},
+    "digits under any name": {"when": DAY.dt.strftime("%Y%m%d").cast(pl.Int64)},
+    "an epoch": {"created_at": DAY.dt.epoch("s")},
+    "a duration": {"time": DAY - DAY.min()},
     "year and month": {"Year": 1990 + STEP // 12, "Month": STEP % 12 + 1},
+    "of a sale": {"sale_year": 1990 + STEP // 12, "sale_month": STEP % 12 + 1},
+    "a month's name": {
+        "year": 1990 + STEP // 12,
+        "month": pl.date(2000, STEP % 12 + 1, 1).dt.strftime("%B"),
+    },
+    "year and period": {"year": 1990 + STEP // 13, "period": STEP % 13 + 1},
+    "date and time": {
+        "Date": (19000 + STEP // 24).cast(pl.Date),
+        "Time": pl.format("{}:30", STEP % 24),
+    },
 }
 
 
@@ -40,9 +57,7 @@ def yesterdays_error(table):
 @pytest.mark.parametrize("form", WRITTEN)
 def test_a_copy_of_yesterday_never_wins(form, count):
     plain = walks(count)
-    table = plain.select(pl.exclude("day"), **WRITTEN[form]).sample(
-        fraction=1, shuffle=True, seed=0
-    )
+    table = plain.select(pl.exclude("day"), **WRITTEN[form]).reverse()
     assert judged(table).verdict.outcome != "better"
     report = judged(table, horizon=1)
     assert report.verdict.outcome == "worse"
@@ -54,6 +69,28 @@ def test_a_pandas_index_is_seen(index):
     table = walks(len(index) ** 3)
     report = judged(table.to_pandas().set_index(index), horizon=1)
     assert report.data["naive_last"]["test_RMSE"] == pytest.approx(yesterdays_error(table))
+
+
+def test_other_ways_in_which_pandas_holds_the_time(tmp_path):
+    plain = walks(12)
+    table = plain.to_pandas()
+    table.set_index("day").rename_axis(None).to_csv(tmp_path / "t.csv")
+    train, test = (table[table.split == split].drop(columns="split") for split in ("train", "test"))
+    apart = {"train": train, "test": test.astype({"day": str}), "split": None}
+    for data, more in [
+        (table.astype({"day": "category"}), {}),
+        (table.set_index(["shop", "day"]).rename_axis([None, None]), {}),
+        (tmp_path / "t.csv", {}),
+        (None, apart),
+    ]:
+        report = judged(data, horizon=1, **more)
+        assert report.data["naive_last"]["test_RMSE"] == pytest.approx(yesterdays_error(plain))
+
+
+def test_large_amounts_are_no_epoch():
+    rng = np.random.default_rng(0)
+    table = {"revenue": rng.integers(10**8, 10**9, 500), "y": rng.normal(size=500)}
+    assert bl.evaluate(table, target="y").notices == []
 
 
 def test_series_of_two_keys_are_found_among_other_columns():

@@ -13,7 +13,7 @@ from baselift.arrays import Array, pick, tally
 from baselift.baselines.group_table import leave_one_out_loss, selection_sums, unexplained
 from baselift.baselines.own_output import bands_an_input, is_own_output, scores_of
 from baselift.data.keys import Key, encode_integers
-from baselift.data.roles import named_like_id
+from baselift.data.roles import named_like_id, named_like_things
 from baselift.data.rows import Rows
 from baselift.data.sampling import spread_sample
 from baselift.data.splits import TRAIN
@@ -97,9 +97,10 @@ class Screen(Memo):
     def names_things(self, name: str) -> bool:
         """Whether it would be a key with any number of values. A few numbers as text are not."""
         levels = self._used_levels(name)
-        if named_like_id(name) or levels.dtype != pl.String:
-            return named_like_id(name)
-        return len(levels) > limits.FEW_VALUES or levels.cast(pl.Float64, strict=False).has_nulls()
+        declared = levels.dtype == pl.String or name in self.problem.roles.categories
+        if named_like_id(name) or len(levels) > limits.FEW_VALUES:
+            return declared or named_like_things(name)
+        return levels.dtype == pl.String and levels.cast(pl.Float64, strict=False).has_nulls()
 
     def may_group(self, name: str) -> bool:
         few = len(self._used_levels(name)) <= limits.FEW_VALUES

@@ -194,6 +194,8 @@ def index_levels(frame: Any) -> dict[str, int]:
     for at, level in enumerate(levels):
         if names[at] is None and level[:HEAD_ROWS].inferred_type in _TIME_INDEXES:
             names[at] = f"level_{at}" if "index" in (*names, *frame.columns) else "index"
+    if len(levels) > 1 and "index" in names:  # the others then tell its series apart
+        names = [f"level_{at}" if name is None else name for at, name in enumerate(names)]
     return {str(n): at for at, n in enumerate(names) if n is not None and n not in frame.columns}
 
 
@@ -238,6 +240,8 @@ def _through_arrow(values: Any) -> pl.Series:
     import pyarrow
 
     array = pyarrow.array(values, from_pandas=True)
+    if getattr(array.type, "extension_name", None) == "arrow.uuid":
+        return pl.Series([value and str(value) for value in array.to_pylist()], dtype=pl.String)
     if getattr(array.type, "tz", None) and getattr(values, "dtype", np.dtype(object)).kind == "O":
         from baselift.data.files.dates import parse_times
 

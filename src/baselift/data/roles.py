@@ -17,6 +17,10 @@ if TYPE_CHECKING:
     from baselift.settings import Settings
 
 _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|key|code|uid|uuid)$|^id[\W_])|[a-z0-9](Id|ID)$")
+_THING_NAME = re.compile(
+    r"(?i)^(store|shop|site|branch|dept|item|sku|product|article|customer|client|account|user"
+    r"|zip|post(al)?)[\W_]?(id|code|no|nr|nbr|num|number)?$|[\W_](no|nr|nbr|number)$"
+)
 _ROW_NUMBER = re.compile(
     r"(?i)^(|index|__index_level_\d+__|unnamed.*|row[\W_]?(names?|number|num|no|nr|id)?)$"
 )
@@ -24,6 +28,11 @@ _ROW_NUMBER = re.compile(
 
 def named_like_id(name: str) -> bool:
     return bool(_ID_NAME.search(name.strip()))
+
+
+def named_like_things(name: str) -> bool:
+    """Whether whole numbers under this name are names, however many there are."""
+    return named_like_id(name) or bool(_THING_NAME.search(name.strip()) and not is_row_number(name))
 
 
 def is_row_number(name: str) -> bool:
@@ -53,6 +62,7 @@ class Roles:
     excluded: tuple[str, ...] = ()  # nothing learns from them, though a rule may read them
     hidden: tuple[str, ...] = ()  # nor are these shown to a user's code: a suite's other targets
     inferred: tuple[str, ...] = ()  # the columns that were given a role unasked
+    categories: tuple[str, ...] = ()  # declared to be such, though their values are no text
     events: bool = False  # the rows have times, but are no series
     witnesses: tuple[str, ...] = ()  # enough columns to tell a row from a copy of another
 

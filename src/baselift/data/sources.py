@@ -7,6 +7,7 @@ import re
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -28,7 +29,7 @@ from baselift.data.chunks import (
 from baselift.data.files.numbering import Numbering, Origin
 from baselift.data.files.options import FileOptions
 from baselift.data.stacked import StackedChunk
-from baselift.data.widening import shared_type
+from baselift.data.widening import shared_type, widened
 from baselift.errors import InputError, listed, unknown
 from baselift.notices import FileRemark
 
@@ -229,7 +230,12 @@ class Stacked(Source):
             if not all(name in head for head in heads.values()):
                 return False
             together = all(isinstance(table, TextFile) for table in self.tables.values())
-            return together or shared_type([dtype(split, name) for split in heads]) is not None
+            common = None if together else shared_type([dtype(split, name) for split in heads])
+            if common != pl.Datetime:
+                return together or common is not None
+            with suppress(InputError):  # text beside times stacks only if it holds times too
+                return bool([widened(head[name], common) for head in heads.values()])
+            return False
 
         return {name: head for name, head in heads["train"].items() if stacks(name)}
 

@@ -5,22 +5,32 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import product
 
 import polars as pl
 
 from baselift import limits
-from baselift.data.chunks import Kind
+from baselift.data.chunks import Kind, kind_of
 from baselift.data.names import literal
-from baselift.data.roles import Roles, is_row_number, named_like_id
+from baselift.data.roles import Roles, is_row_number, named_like_id, named_like_things
 from baselift.data.sources import Source
 from baselift.settings import Settings
-from baselift.temporal.stamps import LAYOUTS, part_of_a_date
+from baselift.temporal.stamps import (
+    LAYOUTS,
+    TIME_OF_DAY,
+    Notation,
+    part_of_a_date,
+    small_numbers,
+    subject_and_part,
+)
 
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _TIME_WORDS = {"year", "quarter", "month", "week", "day", "hour", "period", "t", "yr", "yearmonth"}
-_TIME_WORDS |= {"date", "time", "timestamp", "step", "ds"}
+_TIME_WORDS |= {"date", "time", "timestamp", "step", "timestep", "ds", "ts", "dt"}
 _TIME_WORDS |= {"yearmon", "yearweek", "yearwk", "yyyymm", "yyyyww", "yyyyddd", "yyyymmdd"}
-_DATE_LIKE = re.compile(r"(?i)\d[-/. ]\w|[a-z][-/. ]\d|^\d{4}[qmw]\d|^\d\d?[a-z]{3}\d\d")
+_DATE_LIKE = re.compile(
+    r"(?i)\d[-/. ]\w|[a-z][-/. ]\d|^\d{4}[qmw]\d|^\d\d?[a-z]{3}\d\d|^(19|20)\d{6}$"
+)
 _MOST_VARIED, _MOST_WITNESSES = 8, 32
 
 
@@ -38,14 +48,25 @@ class _Glance:
     def whole(self) -> bool:
         """One missing value makes floats of whole numbers in pandas."""
         if self.kind != "number":
-            return self.kind == "integer"
+            return self.kind == "integer" or self.head.dtype.is_integer()
         numbers = self.head.cast(pl.Float64, strict=False).fill_nan(None)
         return bool(numbers.count() and (numbers % 1 == 0).all())
 
+    @property
+    def coded(self) -> bool:
+        """As a pandas category of numbers is."""
+        return self.kind == "text" and kind_of(self.head.dtype) != "text"
+
+    @property
+    def time_of_day(self) -> bool:
+        if self.head.dtype != pl.String:
+            return self.head.dtype == pl.Time
+        return bool(re.match(TIME_OF_DAY, str(self.head.first(ignore_nulls=True))))
+
     @cached_property
     def dated(self) -> bool:
-        if self.kind != "text":
-            return self.kind == "time"
+        if self.kind != "text" or self.coded:
+            return self.kind == "time" or kind_of(self.head.dtype) == "time"
         first = self.head.first(ignore_nulls=True)
         if not (isinstance(first, str) and len(first) < 50 and _DATE_LIKE.search(first)):
             return False
@@ -56,12 +77,31 @@ class _Glance:
     @property
     def counts_time(self) -> bool:
         words = {word.casefold() for word in _WORD.findall(self.name)}
-        return bool(words & _TIME_WORDS or part_of_a_date(self.name) != "date") and self.whole
+        if words & _TIME_WORDS or part_of_a_date(self.name) != "date":
+            if self.kind == "text" and not self.coded:
+                return small_numbers(self.head.cast(pl.String)) is not None
+            return self.whole or self.head.dtype == pl.Duration
+        # An epoch, or 20240131, under any name but an id's.
+        first = self.head.first(ignore_nulls=True) if self.kind in ("integer", "number") else None
+        if not isinstance(first, int | float) or not 1.9e7 < first < 2**62:
+            return False
+        if named_like_things(self.name) or not self.whole:
+            return False
+        levels = self.head.cast(pl.Int64, strict=False).drop_nulls().unique().sort()
+        return Notation.of(levels).dated and self._runs_one_way
+
+    @property
+    def _runs_one_way(self) -> bool:
+        """Mostly, as times do from row to row, and amounts do not."""
+        steps = self.head.cast(pl.Float64).diff().drop_nulls()
+        return max((steps >= 0).sum(), (steps <= 0).sum()) >= 0.8 * len(steps)
 
     @property
     def key(self) -> bool:
         """Whether it has few values is settled later, on all rows."""
         if self.kind == "text" or (named_like_id(self.name) and self.kind in ("integer", "number")):
+            return True
+        if named_like_things(self.name) and self.whole:
             return True
         return self.distinct <= limits.FEW_VALUES + 1  # and missing
 
@@ -95,7 +135,8 @@ def look_over(
     ]
     free = [glance for glance in glances if glance.name not in roles.cluster]
     if not roles.named_groups:
-        roles = replace(roles, groups=tuple(glance.name for glance in free if glance.key))
+        groups = tuple(glance.name for glance in free if glance.key)
+        roles = replace(roles, groups=groups, categories=tuple(g.name for g in free if g.coded))
     if judging:
         telling = [g for g in free if not (is_row_number(g.name) or g.name in source.index_names)]
         telling.sort(key=lambda glance: -glance.distinct)
@@ -116,13 +157,20 @@ def look_over(
 def _times(glances: list[_Glance]) -> list[tuple[str, ...]]:
     dates = [glance.name for glance in glances if glance.dated]
     counts = [glance.name for glance in glances if glance.counts_time]
-    parts = {part_of_a_date(name): name for name in reversed(counts)}
-    parts.pop("date", None)
     found: list[tuple[str, ...]] = [(name,) for name in (*dates, *counts)]
-    for layout in LAYOUTS:
+    found += [(date, g.name) for g in glances if dates and g.time_of_day for date in dates]
+    by_subject: dict[str, dict[str, str]] = {}
+    for name in counts:
+        subject, part = subject_and_part(name)
+        if part != "date":
+            by_subject.setdefault(subject, {}).setdefault(part, name)
+    for (subject, parts), layout in product(by_subject.items(), LAYOUTS):
         if layout == ("year", "day") and "month" in parts:  # then it is the day of the month
             continue
-        for known in ({"date": name, **parts} for name in dates) if "date" in layout else [parts]:
+        own_dates = [name for name in dates if name.casefold().startswith(subject)]
+        for known in (
+            ({"date": name, **parts} for name in own_dates) if "date" in layout else [parts]
+        ):
             if known.keys() >= set(layout):
                 found.append(tuple(known[part] for part in layout))
     return found

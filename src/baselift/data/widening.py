@@ -38,6 +38,8 @@ def shared_type(dtypes: Iterable[pl.DataType]) -> pl.DataType | None:
         return pl.Int64()
     if kinds <= {"integer", "flag", "number"}:
         return pl.Float64()
+    if kinds == {"time", "text"} and zones == {None}:
+        return pl.Datetime("us")
     if kinds == {"time"} and len(zones) == 1:
         return pl.Datetime("us", zones.pop())
     if kinds == {"time"} and None not in zones:
@@ -53,6 +55,13 @@ def widened(column: pl.Series, dtype: pl.DataType) -> pl.Series:
         return column
     if column.null_count() == len(column):
         return pl.repeat(None, len(column), dtype=dtype, eager=True).alias(column.name)
+    if kind_of(column.dtype) == "text" and dtype == pl.Datetime:
+        from baselift.data.files.dates import parse_times
+
+        # Any other form of date would leave each part to choose its own order or zone.
+        if column.cast(pl.String).str.contains(r"^\d{4}-\d\d-\d\d([ T][\d:.]+)?$").all():
+            return parse_times(column.cast(pl.String)).cast(dtype).alias(column.name)
+        raise no_common_type(column.name, (column.dtype, dtype), "parts")
     try:
         return column.cast(dtype)
     except pl.exceptions.InvalidOperationError:

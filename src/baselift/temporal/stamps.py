@@ -25,6 +25,7 @@ _PARTS = {
     "week": "week|wk|weekofyear|isoweek|weekn(o|r|um|umber)",
     "day": "day|dayofmonth|dayofyear|doy|yday",
     "hour": "hour|hr",
+    "period": "period",
 }
 # The parts that make a time together. "date" is any column with none of the names above.
 LAYOUTS = (
@@ -34,14 +35,33 @@ LAYOUTS = (
     ("year", "week"),
     ("year", "quarter"),
     ("year", "day"),
+    ("year", "period"),
     ("date", "hour"),
 )
 
 
+_LAST_WORD = re.compile(r"(.*(?:[\W_]|[a-z](?=[A-Z])))?([A-Za-z]+)")
+TIME_OF_DAY = r"^\d\d?:\d\d(:\d\d(\.\d+)?)?$"
+_MONTHS = "january february march april may june july august september october november december"
+_MONTH_NUMBERS = {
+    name[:size]: number for number, name in enumerate(_MONTHS.split(), 1) for size in (3, 4, 9)
+}
+
+
+def subject_and_part(name: str) -> tuple[str, str]:
+    """What a column's name says that it holds: `sale_year` is the year of the sale."""
+    readings = [("", name)]
+    if (words := _LAST_WORD.fullmatch(name)) and words[1]:
+        readings.append((words[1], words[2]))
+    for subject, word in ([re.sub(r"[\W_]", "", t).casefold() for t in r] for r in readings):
+        for part, names in _PARTS.items():
+            if re.fullmatch(names, word):
+                return subject, part
+    return "", "date"
+
+
 def part_of_a_date(name: str) -> str:
-    """What a column's name says that it holds."""
-    plain = re.sub(r"[\W_]", "", name).casefold()
-    return next((part for part, names in _PARTS.items() if re.fullmatch(names, plain)), "date")
+    return subject_and_part(name)[1]
 
 
 @dataclass(frozen=True)
@@ -64,12 +84,19 @@ class Clock:
 
 
 def _from_parts(chunk: Chunk, clock: Clock) -> pl.Series:
+    if (
+        len(clock.columns) == 2
+        and (since := _time_of_day(chunk.column(clock.columns[1]))) is not None
+    ):
+        key = time_key(chunk, clock.of(clock.columns[0]))
+        if not key.levels.dtype.is_integer():
+            return key.levels.gather(key.codes) + since
     parts = {part_of_a_date(name): name for name in clock.columns}
     if len(parts) < len(clock.columns) or set(parts) not in map(set, LAYOUTS):
         raise InputError(
             f"`time` names {listed(clock.columns)}, which are not the parts of a date. Name one "
             "column, or those called year and month (and day, and hour), year and week, year and "
-            "quarter, or a date and hour."
+            "quarter, or a date and its hour or time of day."
         )
     values = {}
     for part, name in parts.items():
@@ -79,8 +106,8 @@ def _from_parts(chunk: Chunk, clock: Clock) -> pl.Series:
             raise InputError(f"As part of `time`, {name!r} must hold {wanted}. Convert it.")
         values[part] = key.levels.gather(key.codes)
     year = pl.col("year") + pl.when(pl.col("year") < 100).then(2000).otherwise(0)
-    if "week" in parts:
-        return pl.DataFrame(values).select(year * 100 + pl.col("week")).to_series()
+    for numbered in parts.keys() & {"week", "period"}:
+        return pl.DataFrame(values).select(year * 100 + pl.col(numbered)).to_series()
     time = pl.col("date")
     if "year" in parts:
         month = pl.col("quarter") * 3 - 2 if "quarter" in parts else pl.col("month")
@@ -93,10 +120,35 @@ def _from_parts(chunk: Chunk, clock: Clock) -> pl.Series:
     return pl.DataFrame(values).select(time).to_series()
 
 
+def _time_of_day(column: pl.Series) -> pl.Series | None:
+    """As the time since midnight, if that is what it holds."""
+    if kind_of(column.dtype) == "text":
+        text = column.cast(pl.String)
+        if not text.str.contains(TIME_OF_DAY).all():
+            return None
+        column = text.str.replace(r"^(\d+:\d+)$", "$1:00").str.to_time("%H:%M:%S%.f", strict=False)
+    return (
+        (column.to_physical() // 1000).cast(pl.Duration("us")) if column.dtype == pl.Time else None
+    )
+
+
+def small_numbers(text: pl.Series) -> pl.Series | None:
+    """A year or a month as text, such as 01 or March."""
+    first = text.first(ignore_nulls=True)
+    if not (isinstance(first, str) and (first.isalpha() or len(first) <= 4)):
+        return None
+    if text.str.contains(r"^\d{1,4}$").all():
+        return text.cast(pl.Int64)
+    months = text.str.to_lowercase().replace_strict(_MONTH_NUMBERS, default=None)
+    return months if months.count() == text.count() else None
+
+
 def _from_text(chunk: Chunk, text: pl.Series, clock: Clock) -> pl.Series:
     """Read beside the examples, one partition gets the date order and the zone of the whole."""
     from baselift.data.files.periods import parse_stamps
 
+    if (numbers := small_numbers(text)) is not None:
+        return numbers
     rows = pl.Series(chunk.positions(slice(0, chunk.height)))
     if (examples := clock.examples.get(clock.name)) is not None:
         text = pl.concat([text, examples["text"].alias(text.name)])
@@ -112,6 +164,8 @@ def time_key(chunk: Chunk, clock: Clock) -> Key:
         column = chunk.column(name) if len(clock.columns) == 1 else _from_parts(chunk, clock)
         if kind_of(column.dtype) == "text":
             column = _from_text(chunk, column.cast(pl.String), clock)
+        if column.dtype == pl.Duration:
+            column = column.dt.total_microseconds()
         if clock.resolution > 1:
             zone = getattr(column.dtype, "time_zone", None)
             dtype = pl.Int64() if column.dtype.is_numeric() else pl.Datetime("us", zone)

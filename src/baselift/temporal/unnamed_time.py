@@ -27,7 +27,15 @@ from baselift.notices import (
 from baselift.settings import Settings
 from baselift.temporal.calendar import Calendar, find_calendar
 from baselift.temporal.persistence import followed_key
-from baselift.temporal.stamps import DAY, SECOND, Clock, Notation, part_of_a_date, time_key
+from baselift.temporal.stamps import (
+    DAY,
+    SECOND,
+    Clock,
+    Notation,
+    part_of_a_date,
+    subject_and_part,
+    time_key,
+)
 from baselift.temporal.steps import HOUR, MINUTE
 from baselift.temporal.unnamed_series import all_train, find_panel, keeps_a_step, timeline_of
 from baselift.temporal.written import with_examples
@@ -272,7 +280,8 @@ def _worth_saying(notices: list[TimePassedOver], leads: Leads) -> list[TimePasse
     said: dict[str, TimePassedOver] = {}
     for notice in notices:
         (name, *more) = notice.columns
-        plain = name in leads.dated or part_of_a_date(name) != "date" or name in ("t", "period")
+        subject, part = subject_and_part(name)
+        plain = name in leads.dated or name == "t" or (part != "date" and not subject)
         if plain and not more:
             said.setdefault(name, notice)
     return list(said.values())

@@ -57,7 +57,9 @@ class DelimitedFile:
         if has_row_names(len(header), records[self.header_row :], sure):
             header = ["", *header]
         self.width = len(header)
-        self.positions = column_names(path.name, header, self.header_row)
+        self.positions = column_names(
+            path.name, header, self.header_row, records[self.header_row :]
+        )
         # Polars knows no lone CR, no space before a quote and, here, no line break in a name.
         self.suits_polars = (
             above.count(b"\n") == self.header_row

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from baselift.errors import InputError
 
 _VALUE = re.compile(r"[-+]?[\d.,]*\d([eE][-+]?\d+)?|\d+[-/.]\d+[-/.]\d+.*")
+_ISO_MONTH = re.compile(r"(19|20)\d\d-\d\d($|-\d\d($|[ T]))")
 _FRACTION = re.compile(r"-?\d+\.\d+")
 
 
@@ -49,9 +50,14 @@ def has_row_names(width: int, body: Sequence[Sequence[str]], sure: bool) -> bool
     return len(names) == len(longer) and (sure or has_points)
 
 
-def column_names(where: str, header: Sequence[str], row: int) -> dict[str, int]:
-    """The position of each named column. Unnamed ones, such as an index, are left out."""
+def column_names(
+    where: str, header: Sequence[str], row: int, below: Sequence[Sequence[str]] = ()
+) -> dict[str, int]:
+    """The position of each named column. Unnamed ones are left out, but for an index of dates."""
     names = [" ".join(name.split()) for name in header]
+    first = next((record[0] for record in below if record and record[0]), "")
+    if names[:1] == [""] and "index" not in names and _ISO_MONTH.match(first):
+        names[0] = "index"
     for name, count in Counter(names).items():
         if name and count > 1:
             raise InputError(

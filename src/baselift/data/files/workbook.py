@@ -46,7 +46,9 @@ def read_workbook(path: Path, options: FileOptions) -> LoadedTable:
         raise InputError(f"{where} has no rows below its header.")
     columns = {
         column: _exact(*(frame.to_series(at).gather(body) for frame in (text, numbers, is_number)))
-        for column, at in column_names(where, records[header], header + 1).items()
+        for column, at in column_names(
+            where, records[header], header + 1, records[header + 1 :]
+        ).items()
     }
     table = LoadedTable(pl.DataFrame(columns), body + 1)
     if options.sheet is None and len(book.sheet_names) > 1:
