@@ -26,7 +26,7 @@ from baselift.notices import CopiesAreOneUnit, Notice
 from baselift.problem import Problem
 
 _PROBES = 8_000
-_QUICK_ROWS, _QUICK_STRIDE = 50_000, 32  # a first look takes in all of so many, or one in so many
+_QUICK_ROWS, _QUICK_STRIDE = 10_000, 32  # a first look takes in all of so many, or one in so many
 _REPEATING, _BEYOND_CHANCE = 0.05, 2
 _LEAST_DISTINCT = 20
 
@@ -164,7 +164,7 @@ def _count(
         def job(rows: Rows) -> tuple[Array, ...] | None:
             if not (rows := rows.spread(stride)).n:
                 return None
-            hashes = np.sort(row_hashes(read_sample(columns, rows))[1])
+            hashes = row_hashes(read_sample(columns, rows))[1]
             return np.array(rows.n), *(
                 occurrences(p.hashes, hashes) - occurrences(p.positions, rows.positions())
                 for p in probes

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from baselift.arrays import Array, scramble
+from baselift.arrays import Array, pick, scramble
 from baselift.data.chunks import kind_of
 from baselift.data.hashes import value_bits
 from baselift.data.rows import Rows, on_rows
@@ -100,8 +100,13 @@ def row_hashes(sample: Sample, lasting: bool = False) -> Array:
 
 
 def occurrences(probes: Array, among: Array) -> Array:
-    among = np.sort(among)
-    return np.searchsorted(among, probes, "right") - np.searchsorted(among, probes, "left")
+    counts, among = np.zeros(len(probes), dtype=np.int64), np.sort(among)
+    if len(among):
+        order = np.argsort(probes)  # searches in order stay in the cache
+        first = np.searchsorted(among, probes[order])
+        found = pick(among, first) == probes[order]
+        counts[order[found]] = np.searchsorted(among, probes[order[found]], "right") - first[found]
+    return counts
 
 
 def _blocks(columns: Sequence[str], rows: Rows) -> Iterator[Sample]:

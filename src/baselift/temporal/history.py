@@ -152,15 +152,19 @@ class History(Memo):
     def mean_change(self, output: int, lag: int, power: int, start: Array, end: Array) -> Array:
         """The mean size, or square, of the training changes in each window; 0 if it has none."""
 
-        def terms() -> Array:
+        def by_observation() -> tuple[Array, Array]:
             (later, earlier), values = self.pairs(lag), self.values[output]
-            table = np.zeros((3, len(values)))
-            changes = np.abs(values[later] - values[earlier])
-            table[:, later] = changes**power, np.ones(len(later)), changes > 0
-            return table
+            changes, paired = np.zeros(len(values)), np.zeros(len(values), dtype=bool)
+            changes[later], paired[later] = pick(values, later) - pick(values, earlier), True
+            return changes, paired
 
-        table = self.once(("changes", output, lag, power), terms)
-        total, count, moved = self.window_sums(lambda span: list(table[:, span]), start, end)
+        changes, paired = self.once(("changes", output, lag), by_observation)
+
+        def terms(span: slice) -> list[Array]:
+            sizes = np.abs(changes[span])
+            return [sizes**power, paired[span].astype(float), np.sign(sizes)]
+
+        total, count, moved = self.window_sums(terms, start, end)
         # Counted, because a difference of running sums may leave a trace where nothing moved.
         return np.where(moved > 0, divide(total, count, 0), 0)
 

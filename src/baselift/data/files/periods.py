@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 
 import polars as pl
 
@@ -19,6 +20,7 @@ _DAYS = {
     r"^([0-9]{4}-w[0-9]{2}-[1-7])$": "%G-w%V-%u",
     r"^([0-9]{4}-[0-9]{2}-[0-9]{2})/[0-9-]{10}$": "%Y-%m-%d",  # a week, as pandas writes it
 }
+_OTHER_WORDS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun", "week", "utc", "gmt", "jui")
 _ANY = "|".join([_SHORT_MONTH, _WEEK, _WEEK_FIRST, *_DAYS])
 
 
@@ -50,6 +52,8 @@ def may_be_times(values: pl.Series) -> bool:
     """Whether nearly all are times, in one order or another."""
     values = values.drop_nulls().unique(maintain_order=True)
     for some in (values[:3], values[-3:]):  # one stray word spoils at most one of them
+        if not all(map(_worded_as_a_time, some)):
+            continue
         try:
             parse_stamps(some)
         except UnreadableTimeError:
@@ -57,7 +61,13 @@ def may_be_times(values: pl.Series) -> bool:
         except InputError:
             pass
         return True
-    return _weeks(_folded(values)) is not None
+    return all(map(_worded_as_a_time, values[:3])) and _weeks(_folded(values)) is not None
+
+
+def _worded_as_a_time(text: str) -> bool:
+    """A look that is far quicker than parsing, and that rules out ids such as user-0042."""
+    words = [word.lower() for word in re.findall(r"[^\W\d_]{3,}", text)]
+    return all(word[:3] in MONTH_NUMBERS or word.startswith(_OTHER_WORDS) for word in words)
 
 
 def _folded(texts: pl.Series) -> pl.Series:
