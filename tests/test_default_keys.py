@@ -41,7 +41,7 @@ def pivot(n=6000, others=0):
     return pl.DataFrame({**keys, "y": cell + rng.normal(size=n), "m": cell, "split": halves(n)})
 
 
-@pytest.mark.parametrize("n, others", [(6000, 0), (6000, 40), (200_000, 8)])
+@pytest.mark.parametrize("n, others", [(6000, 0), (6000, 40), (6000, 300), (200_000, 8)])
 def test_a_pivot_table_of_two_keys_is_no_model(n, others):
     table = pivot(n, others)
     means = table.filter(split="train").group_by("a", "b").agg(mean=pl.col("y").mean())
@@ -140,3 +140,16 @@ def test_many_numbers_that_name_things_are_a_key(name, stored):
     table = pd.DataFrame({"y": usual + rng.normal(size=4000), "m": usual, "split": halves(4000)})
     expected = floor_of(judged(table.assign(place=place.map("p{}".format))))
     assert floor_of(judged(table.assign(**{name: stored(place)}))) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("engine", ["memory", "streaming"])
+@pytest.mark.parametrize("classes", [0, 2, 4])
+def test_the_telling_pair_is_found_among_hundreds_of_flags(classes, engine):
+    rng = np.random.default_rng(0)
+    flags = rng.integers(0, 2, (9000, 200))
+    # The second tells nothing alone.
+    y = flags[:, 17] + 2 * (flags[:, 17] ^ flags[:, 133]) + rng.normal(size=9000)
+    y = np.digitize(y, np.quantile(y, np.arange(1, classes) / classes)) if classes else y
+    table = pd.DataFrame(flags).add_prefix("f").assign(y=y, same=1.0, split=halves(9000))
+    report = bl.evaluate(table, target="y", split="split", engine=engine)
+    assert report.extras["per_group"]["cat_col"] == "f133, f17"

@@ -10,6 +10,7 @@ import numpy as np
 from baselift import limits
 from baselift.baselines.group_table import leave_one_out_loss, selection_sums
 from baselift.baselines.key_screen import Columns, Screen, selection_target
+from baselift.baselines.key_shortlist import shortlist
 from baselift.data.keys import Keyed
 from baselift.data.rows import Rows, on_rows
 from baselift.data.splits import TRAIN
@@ -57,7 +58,10 @@ def choose_keys(
     problem: Problem, headline: Metric, models: list[Candidate], journal: Journal
 ) -> Plan[KeyChoice]:
     roles, outputs = problem.roles, len(problem.task.outputs)
-    keys: list[Columns] = [(name,) for name in roles.groups]
+    groups = list(roles.groups)
+    if not roles.named_groups:
+        groups = yield from shortlist(problem, groups)
+    keys: list[Columns] = [(name,) for name in groups]
     nominal = keys
     with_role = [] if roles.named_groups else _keys_with_a_role(problem, headline)
     screen = None

@@ -12,6 +12,7 @@ import polars as pl
 
 from baselift.arrays import Array, Selector, pick, uniform
 from baselift.data.files.numbering import Numbering
+from baselift.data.hashes import value_bits
 from baselift.data.keys import CODED, Key
 from baselift.data.names import literal
 from baselift.errors import InputError
@@ -110,6 +111,10 @@ class Chunk(Memo, ABC):
     def frame(self, names: Sequence[str], rows: Selector) -> pl.DataFrame:
         return pl.DataFrame({name: self.column(name)[rows] for name in names})
 
+    def bits(self, names: Sequence[str], rows: Selector) -> Array:
+        """64 bits for each value, shaped (columns, rows)."""
+        return np.stack([value_bits(self.column(name)[rows]).astype(np.int64) for name in names])
+
     def native(self, names: Sequence[str], rows: Selector) -> Any:
         """A copy of some rows for the user's own code: pandas if they brought pandas."""
         return self.frame(names, rows)
@@ -165,18 +170,29 @@ class PandasChunk(Chunk):
     def head(self, names: Sequence[str]) -> dict[str, pl.Series]:
         if not names:
             return {}
-        top, wanted = self.table.iloc[:HEAD_ROWS], set(names)
-        plain = [
-            at
-            for at, (name, dtype) in enumerate(zip(self.labels, top.dtypes))
-            if name in wanted and isinstance(dtype, np.dtype) and dtype.kind in "biuf"
-        ]
-        # All numbers at once: one at a time, a wide table's columns would cost more than the job.
-        numbers = np.ascontiguousarray(top.iloc[:, plain].to_numpy(float).T)
-        every = list(self.labels)
-        found = {every[at]: pl.Series(values) for at, values in zip(plain, numbers)}
+        top = self.table.iloc[:HEAD_ROWS]
+        found = {name: pl.Series(values) for name, values in zip(*self._plain_numbers(top, names))}
         found |= Chunk.head(PandasChunk(top), [name for name in names if name not in found])
         return {name: found[name] for name in names if name in found}
+
+    def bits(self, names: Sequence[str], rows: Selector) -> Array:
+        plain, numbers = self._plain_numbers(self.table.iloc[rows], names)
+        bits = value_bits(pl.Series(numbers.ravel(), nan_to_null=True)).reshape(numbers.shape)
+        found = dict(zip(plain, bits))
+        others = [name for name in names if name not in found]
+        found |= zip(others, super().bits(others, rows) if others else ())
+        return np.stack([found[name] for name in names])
+
+    def _plain_numbers(self, part: Any, names: Sequence[str]) -> tuple[list[str], Array]:
+        """All at once: one at a time, a wide table's columns would cost more than the job."""
+        wanted = set(names)
+        plain = {
+            name: at
+            for at, (name, dtype) in enumerate(zip(self.labels, part.dtypes))
+            if name in wanted and isinstance(dtype, np.dtype) and dtype.kind in "biuf"
+        }
+        numbers = part.iloc[:, list(plain.values())].to_numpy(float).T
+        return list(plain), np.ascontiguousarray(numbers)
 
     def native(self, names: Sequence[str], rows: Selector) -> Any:
         labels = [self.labels[name] for name in names if name not in self.levels]

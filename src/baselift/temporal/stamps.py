@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 
 import polars as pl
 
@@ -48,6 +49,7 @@ _MONTH_NUMBERS = {
 }
 
 
+@lru_cache(maxsize=4096)
 def subject_and_part(name: str) -> tuple[str, str]:
     """What a column's name says that it holds: `sale_year` is the year of the sale."""
     readings = [("", name)]
