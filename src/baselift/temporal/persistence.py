@@ -19,7 +19,7 @@ def followed_key(keys: pl.DataFrame, stamps: Array, target: pl.Series) -> tuple[
     y = as_floats(target) if target.dtype.is_numeric() else _in_commonest_class(target)
     known = np.isfinite(y)
     order = np.flatnonzero(known)[np.argsort(stamps[known], kind="stable")]
-    stamps, y = stamps[order], y[order]
+    stamps, y = stamps[order], y[order] / (np.abs(y[order]).max(initial=0) or 1)
     coded = {name: Key.of(keys[name]).take(order) for name in keys.columns[:_MOST_KEYS]}
     names = list(coded)
     options: list[tuple[str, ...]] = [(), *zip(names)]
