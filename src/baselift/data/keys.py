@@ -60,7 +60,10 @@ class Key:
             if (whole == values).all():  # as counts and labels often are
                 codes, levels = encode_integers(whole)
                 return cls(codes, pl.Series(levels.astype(float)))
-        levels, codes = np.unique(values, return_inverse=True)
+        levels = np.unique(values[:: len(values) // 2048 + 1])
+        codes = np.searchsorted(levels, values if len(levels) <= 64 else values[:0])
+        if not np.array_equal(pick(levels, codes), values):  # too many, or a sample missed some
+            levels, codes = np.unique(values, return_inverse=True)
         return cls(codes, pl.Series(levels + 0.0))  # either zero may have come first
 
     @classmethod

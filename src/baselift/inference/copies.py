@@ -125,7 +125,9 @@ def _measured(train: _Probes, judged: _Probes, classes: bool) -> list[str] | Non
     The rows that a one-to-many join makes of one differ in some other column.
     """
     frame = judged.sample.frame
-    names = [c.name for c in frame.iter_columns() if c.dtype.is_float() and (c % 1 > 0).any()]
+    names = [
+        c.name for c in frame.iter_columns() if c.dtype.is_float() and (c.to_numpy() % 1 > 0).any()
+    ]
     if len(names) == frame.width:
         return None
     earlier, (features, whole) = (

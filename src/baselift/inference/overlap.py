@@ -15,7 +15,7 @@ import numpy as np
 import polars as pl
 
 from baselift.arrays import Array, pick, scramble
-from baselift.data.chunks import kind_of
+from baselift.data.chunks import as_floats, kind_of
 from baselift.data.hashes import value_bits
 from baselift.data.rows import Rows, on_rows
 from baselift.data.splits import TRAIN
@@ -77,8 +77,9 @@ def _cell_hashes(column: pl.Series, place: int, lasting: bool = False) -> Array:
     """The same in every partition, whichever type the column has there."""
     kind, column = kind_of(column.dtype), column.alias("")
     if kind in ("integer", "number", "flag"):
-        column = column.cast(pl.Float64).fill_nan(None)
-    elif kind == "text":
+        numbers = as_floats(column)
+        return scramble(np.where(np.isnan(numbers), np.nan, numbers + 0.0).view(np.int64), place)
+    if kind == "text":
         column = column.cast(pl.String)
     elif kind == "other":
         return np.zeros(len(column), dtype=np.uint64)
