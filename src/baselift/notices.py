@@ -131,6 +131,16 @@ class ClassesNumbered(Notice):
 
 
 @dataclass(frozen=True)
+class MixedColumn(Notice):
+    code = "COLUMN_OF_MIXED_TYPES"
+    column: str
+
+    @property
+    def message(self) -> str:
+        return f"{self.column!r} holds values of several types, so it was not tried as a group key."
+
+
+@dataclass(frozen=True)
 class CopiesAreOneUnit(Notice):
     code = "COPIES_ARE_ONE_UNIT"
     split: str
@@ -275,12 +285,25 @@ class SeriesWithoutTime(Notice):
 
     @property
     def message(self) -> str:
-        fault, fix = "some rows have no readable time", "Mend or drop those rows"
+        fault, fix = "not all of it can be read as times", "Write it like 2024-01-31"
         if self.out_of_order:
             fault, fix = "the splits overlap in time", "Let train, val and test follow each other"
         return (
             f"The target follows its own past along {_joined(self.columns)}, but {fault}, so no "
             f"time baseline ran. {fix}, or set time=[]."
+        )
+
+
+@dataclass(frozen=True)
+class MixedTimeColumn(Notice):
+    code, effect = "TIME_OF_MIXED_TYPES", "withholds_win"
+    column: str
+
+    @property
+    def message(self) -> str:
+        return (
+            f"{self.column!r} may be the time, but holds values of several types or zones. Give "
+            "it one type, or set time=[]."
         )
 
 

@@ -18,7 +18,7 @@ from baselift.data.rows import Layout
 from baselift.data.sources import Source
 from baselift.data.splits import choose_splitter
 from baselift.data.task import find_task
-from baselift.data.unnamed import look_over
+from baselift.data.unnamed import look_over, untried
 from baselift.engines.base import Engine
 from baselift.engines.choice import started_engine
 from baselift.engines.plan import Plan, ready, together
@@ -111,7 +111,8 @@ def opened(
         texts = [name for name in roles.groups if source.kind(name) == "text"]
         in_use = {None, *asked_for, *roles.inferred, *texts}
         remarks = [remark for remark in source.notices if remark.column in in_use]
-        yield Table(source, roles, uses, engine, [*remarks, *found.notices], found.calendar)
+        notices = [*remarks, *found.notices, *untried(leads, roles, settings)]
+        yield Table(source, roles, uses, engine, notices, found.calendar)
 
 
 def _uses(roles: Roles, settings: Settings, with_features: bool) -> dict[str, Use]:

@@ -8,6 +8,7 @@ import importlib
 import os
 import signal
 import sys
+import threading
 from collections.abc import Sequence
 from types import TracebackType
 from typing import NoReturn
@@ -71,6 +72,14 @@ def _terminate(number: int, frame: object) -> NoReturn:
     raise Terminated
 
 
+def _stop_again(lost: sys.UnraisableHookArgs) -> None:
+    """Python drops an interrupt that comes during a finaliser, and would run on to a verdict."""
+    if not isinstance(lost.exc_value, KeyboardInterrupt):
+        return sys.__unraisablehook__(lost)
+    number = signal.SIGTERM if isinstance(lost.exc_value, Terminated) else signal.SIGINT
+    return threading.Timer(0.01, signal.raise_signal, [number]).start()
+
+
 def _own_fault(
     kind: type[BaseException], error: BaseException, trace: TracebackType | None
 ) -> NoReturn:
@@ -83,7 +92,7 @@ def _own_fault(
 def run() -> NoReturn:
     """The whole process. Collecting garbage would mostly walk over modules, so it is made rare."""
     gc.set_threshold(200_000)
-    sys.excepthook = _own_fault
+    sys.excepthook, sys.unraisablehook = _own_fault, _stop_again
     signal.signal(signal.SIGTERM, _terminate)
     code = main()
     gc.freeze()

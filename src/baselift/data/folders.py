@@ -19,6 +19,7 @@ from baselift.temporal.stamps import part_of_a_date
 PARQUET_SUFFIXES = (".parquet", ".pq")
 
 _HIDDEN = ("_", ".")  # writers keep logs and unfinished work under such names
+_OTHER_PART = re.compile(r"(?i)^[^.]+$|\.(parq|parquet\.(gzip|gz|snappy|zstd|zst|lz4|br))$")
 _WILDCARD = re.compile(r"[*?[]")
 _NO_VALUE = ("", "__HIVE_DEFAULT_PARTITION__")
 _PARQUET_ONLY = "Globs and folders are for Parquet only. Name one file instead."
@@ -39,14 +40,28 @@ def parquet_files(path: Path) -> tuple[Path, list[Path]]:
     return base, sorted(files)
 
 
-def _below(folder: Path) -> Iterator[Path]:
+def _below(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
+    above = (*above, folder.resolve())
     for entry in folder.iterdir():
         if entry.name.startswith(_HIDDEN):
             continue
         if entry.is_dir():
-            yield from () if entry.is_symlink() else _below(entry)
-        elif entry.suffix.lower() in PARQUET_SUFFIXES:
+            target = entry.resolve()
+            # A link within the table, such as `latest`, would count its rows twice.
+            within = target.is_relative_to(above[0]) or above[-1].is_relative_to(target)
+            yield from (
+                () if entry.is_symlink() and (within or target in above) else _below(entry, above)
+            )
+        elif entry.suffix.lower() in PARQUET_SUFFIXES or _named_as_a_part(entry):
             yield entry
+
+
+def _named_as_a_part(path: Path) -> bool:
+    """As other writers name theirs. A copy such as 1.parquet.bak is none."""
+    if not (_OTHER_PART.search(path.name) and path.is_file()):
+        return False
+    with path.open("rb") as file:
+        return file.read(4) == b"PAR1"
 
 
 def _matching(pattern: Path, base: Path) -> Iterator[Path]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from functools import cache
 from itertools import groupby
 from pathlib import Path
@@ -17,6 +18,7 @@ from baselift.data.parquet_file import (
     has_odd_offset,
     meant_type,
     reading,
+    saved_index,
     statistics,
     stored_types,
 )
@@ -24,6 +26,19 @@ from baselift.data.sources import OnDisk, Uses
 from baselift.data.widening import no_common_type, shared_type, widened
 from baselift.errors import InputError
 from baselift.notices import FileRemark
+
+
+@dataclass(frozen=True)
+class Outside:
+    first: pl.Series  # of one value
+    step: int
+    dtype: pl.DataType
+
+    def rows(self, start: int, count: int) -> pl.Series:
+        if not self.step:
+            return self.first.new_from_index(0, count)
+        places = pl.int_range(start, start + count, eager=True)
+        return widened(self.first[0] + self.step * places, self.dtype)
 
 
 class Parquet(OnDisk):
@@ -40,9 +55,10 @@ class Parquet(OnDisk):
             self.runs.append([len(self.stored) + at for at, _ in enumerate(run)])
             self.stored += [schema] * len(self.runs[-1])
         own = [name for run in self.runs for name in self.stored[run[0]]]
-        self.names = list(dict.fromkeys([*own, *self.keys]))
+        saved = {n: v for run in self.runs for n, v in saved_index(self.paths[run[0]]).items()}
+        self.ranges = [name for name, steps in saved.items() if steps and name not in self.keys]
+        self.names = list(dict.fromkeys([*own, *self.keys, *self.ranges]))
         self._types = {name: self._settled(name) for name in self.names}
-        saved = {n for run in self.runs for n in parquet_file.index_columns(self.paths[run[0]])}
         self.index_names = [name for name in self.names if name in saved]
         self.notices = tuple(self._gaps())
 
@@ -50,6 +66,8 @@ class Parquet(OnDisk):
         """A file's own column comes before its folder's."""
         if name in self.stored[at]:
             return meant_type(self.stored[at][name])
+        if name in self.ranges:
+            return pl.Int64()
         keys = self.keys.get(name)
         return None if keys is None else keys.dtype
 
@@ -74,7 +92,7 @@ class Parquet(OnDisk):
 
     def _empty(self, at: int, name: str) -> bool:
         if name not in self.stored[at]:
-            return self.keys[name][at] is None
+            return name in self.keys and self.keys[name][at] is None
         known = statistics(footer(self.paths[at]), name)
         if all(group is not None and group.has_null_count for group in known):
             return sum(group.null_count for group in known) == self._height(self.paths[at])
@@ -112,10 +130,12 @@ class Parquet(OnDisk):
                 for run in self.runs
             )
 
-    def outside(self, at: int, name: str) -> pl.Series:
-        """The one value of a column that a file does not hold: its folder's, or none."""
+    def outside(self, at: int, name: str) -> Outside:
+        """A column that a file does not hold: its folder's value, a saved range, or nothing."""
+        if name in self.ranges and (steps := saved_index(self.paths[at]).get(name)):
+            return Outside(pl.Series([steps[0]]), steps[1], self.dtype(name))
         value = self.keys[name][at : at + 1] if name in self.keys else pl.Series([None])
-        return widened(value, self.dtype(name))
+        return Outside(widened(value, self.dtype(name)), 0, self.dtype(name))
 
     def _scan(self, run: list[int]) -> pl.LazyFrame:
         return parquet_file.scan([self.paths[at] for at in run], self.stored[run[0]])
@@ -137,9 +157,7 @@ class Parquet(OnDisk):
             heights = [self._height(self.paths[at]) for at in run]
             heights = [min(height, most or height) for height in heights]
             for name in outside:
-                values = (
-                    self.outside(at, name).new_from_index(0, n) for at, n in zip(run, heights)
-                )
+                values = (self.outside(at, name).rows(0, n) for at, n in zip(run, heights))
                 columns[name] = pl.concat(values, rechunk=True)
         return pl.DataFrame({name: columns[name] for name in names})
 

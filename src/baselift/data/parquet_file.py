@@ -20,10 +20,10 @@ from baselift.errors import InputError
 _TAIL_BYTES = 1 << 16
 _BATCH_ROWS = 1 << 20
 _ODD_OFFSET = r"[+-]\d\d:(?!00)\d\d"
-# pandas saves a period as a count: how long one is, and the day on which number 0 began.
-_PERIODS = {"Y-DEC": (1, "y"), "A-DEC": (1, "y"), "Q-DEC": (3, "mo"), "M": (1, "mo")}
-_PERIODS |= {"W-SUN": (7, "d"), "D": (1, "d"), "h": (1, "h"), "H": (1, "h"), "min": (1, "m")}
-_FIRST_WEEK = "1969-12-22"
+_PERIOD = re.compile(r"(Y|A|Q|W)-([A-Z]{3})|M|D|h|H|min")
+_UNITS = {"M": "mo", "D": "d", "h": "h", "H": "h", "min": "m"}
+_MONTHS = ("JAN", "FEB", "MAR", "APR", "MAY", "JUN", "JUL", "AUG", "SEP", "OCT", "NOV", "DEC")
+_DAYS = ("SUN", "MON", "TUE", "WED", "THU", "FRI", "SAT")
 
 
 def unreadable(what: str, error: Exception) -> InputError:
@@ -124,18 +124,27 @@ def _scan_by_arrow(path: Path) -> pl.LazyFrame:
     return register_io_source(batches, schema=schema)
 
 
-def index_columns(path: Path) -> list[str]:
-    """The columns in which pandas saved its index."""
+def saved_index(path: Path) -> dict[str, tuple[int, int] | None]:
+    """The levels of pandas' index: a column, or the start and step of a range that has a name."""
     with reading(path):
         saved = json.loads(pl.read_parquet_metadata(path).get("pandas", "{}"))
-    return [name for name in saved.get("index_columns", ()) if isinstance(name, str)]
+    found: dict[str, tuple[int, int] | None] = {}
+    for level in saved.get("index_columns", ()):
+        if isinstance(level, str):
+            found[level] = None
+        # A writer that splits a table may leave each part the range of the whole.
+        elif level["name"] and footer(path).num_rows == len(
+            range(level["start"], level["stop"], level["step"])
+        ):
+            found[str(level["name"])] = level["start"], level["step"]
+    return found
 
 
 def _frequency(dtype: pl.DataType) -> str | None:
     if not isinstance(dtype, pl.Extension) or dtype.ext_name() != "pandas.period":
         return None
     frequency = json.loads(dtype.ext_metadata() or "{}").get("freq")
-    return frequency if frequency in _PERIODS else None
+    return frequency if _PERIOD.fullmatch(frequency or "") else None
 
 
 def meant_type(stored: pl.DataType) -> pl.DataType:
@@ -146,8 +155,14 @@ def as_meant(column: pl.Series, stored: pl.DataType) -> pl.Series:
     """A pandas period is the moment at which it begins, as it is in a pandas table."""
     if (frequency := _frequency(stored)) is None:
         return column
-    size, unit = _PERIODS[frequency]
     counts = column.ext.storage() if isinstance(column.dtype, pl.Extension) else column
-    start = pl.lit(_FIRST_WEEK if frequency == "W-SUN" else "1970-01-01").str.to_datetime()
-    steps = (counts * size).cast(pl.String) + unit
-    return pl.select(start.dt.offset_by(pl.lit(steps))).to_series().alias(column.name)
+    # pandas counts periods from about 1970, and names the month or the day on which they end.
+    span, _, end = frequency.partition("-")
+    if span == "W":
+        steps, unit = 7 * counts + _DAYS.index(end) - 10, "d"
+    elif end:
+        steps, unit = (3 if span == "Q" else 12) * counts + _MONTHS.index(end) - 11, "mo"
+    else:
+        steps, unit = counts, _UNITS[span]
+    start, offsets = pl.datetime(1970, 1, 1), pl.lit(steps.cast(pl.String) + unit)
+    return pl.select(start.dt.offset_by(offsets)).to_series().alias(column.name)

@@ -151,8 +151,10 @@ class OnDisk(Source):
 
     @property
     def shared_names(self) -> list[str]:
-        """An index without a name only numbers the rows, unless it holds times."""
-        return [n for n in self.names if not _UNNAMED_INDEX.fullmatch(n) or self.kind(n) == "time"]
+        """An index without a name only numbers the rows, unless a level holds times."""
+        unnamed = [name for name in self.names if _UNNAMED_INDEX.fullmatch(name)]
+        timed = any(self.kind(name) == "time" for name in unnamed)
+        return [name for name in self.names if timed or name not in unnamed]
 
     def in_index(self, name: str) -> bool:
         return bool(_UNNAMED_INDEX.fullmatch(name))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import product
@@ -11,16 +12,16 @@ import polars as pl
 
 from baselift import limits
 from baselift.data.chunks import Kind, kind_of
+from baselift.data.files.parts import TIME_OF_DAY, small_numbers
 from baselift.data.names import literal
 from baselift.data.roles import Roles, is_row_number, named_like_id, named_like_things
 from baselift.data.sources import Source
+from baselift.notices import MixedColumn, MixedTimeColumn, Notice
 from baselift.settings import Settings
 from baselift.temporal.stamps import (
     LAYOUTS,
-    TIME_OF_DAY,
     Notation,
     part_of_a_date,
-    small_numbers,
     subject_and_part,
 )
 
@@ -32,6 +33,11 @@ _DATE_LIKE = re.compile(
     r"(?i)\d[-/. ]\w|[a-z][-/. ]\d|^\d{4}[qmw]\d|^\d\d?[a-z]{3}\d\d|^(19|20)\d{6}$"
 )
 _MOST_VARIED, _MOST_WITNESSES = 8, 32
+
+
+def _named_like_a_time(name: str) -> bool:
+    words = {word.casefold() for word in _WORD.findall(name)}
+    return bool(words & _TIME_WORDS) or part_of_a_date(name) != "date"
 
 
 @dataclass(frozen=True)
@@ -76,8 +82,7 @@ class _Glance:
 
     @property
     def counts_time(self) -> bool:
-        words = {word.casefold() for word in _WORD.findall(self.name)}
-        if words & _TIME_WORDS or part_of_a_date(self.name) != "date":
+        if _named_like_a_time(self.name):
             if self.kind == "text" and not self.coded:
                 return small_numbers(self.head.cast(pl.String)) is not None
             return self.whole or self.head.dtype == pl.Duration
@@ -89,6 +94,16 @@ class _Glance:
             return False
         levels = self.head.cast(pl.Int64, strict=False).drop_nulls().unique().sort()
         return Notation.of(levels).dated and self._runs_one_way
+
+    @property
+    def oddly_written(self) -> bool:
+        """Named like a time, and with a year's digits in it, as FY21-P03 or 2021.03 have."""
+        if not _named_like_a_time(self.name) or self.dated or self.counts_time or self.time_of_day:
+            return False
+        first = self.head.first(ignore_nulls=True)
+        if self.kind == "text":
+            return bool(re.search(r"\d\d", str(first)))
+        return self.kind == "number" and bool(re.match(r"(19|20)\d\d\.|\d\d?\.(19|20)", str(first)))
 
     @property
     def _runs_one_way(self) -> bool:
@@ -114,6 +129,7 @@ class Leads:
     dated: set[str]  # those of their columns that hold dates, not numbers
     series: list[str]  # names and ids first
     text: list[str]  # the columns that are, or may be, the time or the cutoff, and hold text
+    mixed: list[str]  # those that could not be tried, since they hold values of several types
 
     @property
     def columns(self) -> list[str]:
@@ -148,16 +164,31 @@ def look_over(
     if settings.series is None and (roles.clock or times) and not roles.query:
         keys = [g for g in glances if g.kind in ("text", "flag", "time") or g.whole]
         keys.sort(key=lambda g: (g.dated, not (g.kind == "text" or named_like_id(g.name))))
-        series = [glance.name for glance in keys if not is_row_number(glance.name)]
-    dated = {glance.name for glance in glances if times and glance.dated}
+        series = [
+            glance.name
+            for glance in keys
+            if not is_row_number(glance.name)
+            or (glance.name in source.index_names and not glance.dated)
+        ]
+    dated = {glance.name for glance in glances if times and (glance.dated or glance.oddly_written)}
     timed = dict.fromkeys([*roles.time, *filter(None, [roles.cutoff]), *sorted(dated)])
-    return roles, Leads(times, dated, series, [n for n in timed if source.kind(n) == "text"])
+    text = [name for name in timed if source.kind(name) == "text"]
+    return roles, Leads(times, dated, series, text, [name for name in names if name not in heads])
+
+
+def untried(leads: Leads, roles: Roles, settings: Settings) -> Iterator[Notice]:
+    for name in leads.mixed:
+        if settings.time is None and roles.clock is None and _named_like_a_time(name):
+            yield MixedTimeColumn(name, tier="trivial")
+        elif not roles.named_groups:
+            yield MixedColumn(name)
 
 
 def _times(glances: list[_Glance]) -> list[tuple[str, ...]]:
     dates = [glance.name for glance in glances if glance.dated]
     counts = [glance.name for glance in glances if glance.counts_time]
     found: list[tuple[str, ...]] = [(name,) for name in (*dates, *counts)]
+    found += [(glance.name,) for glance in glances if glance.oddly_written]
     found += [(date, g.name) for g in glances if dates and g.time_of_day for date in dates]
     by_subject: dict[str, dict[str, str]] = {}
     for name in counts:

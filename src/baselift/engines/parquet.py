@@ -13,7 +13,7 @@ import polars as pl
 
 from baselift.data.chunks import Chunk, kind_of
 from baselift.data.keys import Key
-from baselift.data.parquet import Parquet
+from baselift.data.parquet import Outside, Parquet
 from baselift.data.parquet_file import as_meant, footer_and_seal, from_arrow, reading, statistics
 from baselift.errors import InputError
 
@@ -23,7 +23,7 @@ class _File:
     path: Path
     seal: tuple[int, int]
     stored: dict[str, pl.DataType]  # the columns in use that it holds
-    outside: dict[str, pl.Series]  # and the one value of each of the others
+    outside: dict[str, Outside]  # and the others
 
     def footer(self) -> Any:
         footer, seal = footer_and_seal(self.path)
@@ -36,8 +36,8 @@ class _File:
 
 
 class ParquetChunk(Chunk):
-    def __init__(self, file: _File, groups: list[int], height: int) -> None:
-        self.file, self.groups, self.height = file, groups, height
+    def __init__(self, file: _File, groups: list[int], start: int, height: int) -> None:
+        self.file, self.groups, self.start, self.height = file, groups, start, height
 
     def _arrow(self, name: str, as_dictionary: bool = False) -> Any:
         import pyarrow.parquet
@@ -56,14 +56,15 @@ class ParquetChunk(Chunk):
 
     def read(self, name: str) -> pl.Series:
         if name in self.file.outside:
-            return self.file.outside[name].new_from_index(0, self.height)
+            return self.file.outside[name].rows(self.start, self.height)
         return as_meant(from_arrow(self._arrow(name)).rechunk(), self.file.stored[name])
 
     def encode(self, name: str) -> Key:
         """Text keeps the file's own dictionary, and is not read at all if it never changes."""
-        if name in self.file.outside:
-            return Key(np.zeros(self.height, dtype=np.uint8), self.file.outside[name])
-        if kind_of(self.file.stored[name]) != "text":
+        outside = self.file.outside.get(name)
+        if outside and not outside.step:
+            return Key(np.zeros(self.height, dtype=np.uint8), outside.first)
+        if outside or kind_of(self.file.stored[name]) != "text":
             return super().encode(name)
         if (only := self._only_value(name)) is not None:
             return Key(np.zeros(self.height, dtype=np.uint8), only)
@@ -98,10 +99,10 @@ def row_group_readers(
             {name: stored[name] for name in names if name in stored},
             {name: source.outside(at, name) for name in names if name not in stored},
         )
-        groups, height = [], 0
+        groups, start, height = [], 0, 0
         for group in range(footer.num_row_groups):
             groups.append(group)
             height += footer.row_group(group).num_rows
             if height > 0.9 * rows or group == footer.num_row_groups - 1:
-                yield partial(ParquetChunk, file, groups, height), height
-                groups, height = [], 0
+                yield partial(ParquetChunk, file, groups, start, height), height
+                groups, start, height = [], start + height, 0

@@ -163,7 +163,11 @@ class Program:
         logical = operators[0] in ("AND", "OR")
         left, *rest = map(self._truth, terms) if logical else terms
         for operator, right in zip(operators, rest):
-            if operator in ("+", "-", "%"):
+            if operator in ("+", "-") and right.text.isdigit() and self._dtype(left) == pl.Date:
+                right = _Term(f"INTERVAL '{right.text} days'", dtype=pl.Duration())  # as in SQL
+            elif left.quoted and re.match(_ISO_DATE, left.quoted) and right.dtype == pl.Duration:
+                left = self._time(left.quoted, pl.Datetime("us"))
+            elif operator in ("+", "-", "%"):
                 left, right = self._alike([left, right])
             dtype = pl.Boolean() if logical else None
             left = self._shallow(_joined(left, operator, right, dtype=dtype))
@@ -182,7 +186,11 @@ class Program:
 
     def _comparison(self, node: Node, terms: list[_Term], operators: list[str]) -> _Term:
         for side in node.parts[2:]:
-            if isinstance(side, Node) and side.kind == "chain" and side.parts[1] in ("&", "|"):
+            if (
+                isinstance(side, Node)
+                and side.kind == "chain"
+                and side.parts[1] in ("&", "|", "XOR")
+            ):
                 raise RuleError(
                     f"has {side.parts[1]} after a comparison, where it works on bits and binds "
                     "first. Join conditions with AND or OR."

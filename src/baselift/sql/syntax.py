@@ -119,7 +119,9 @@ class _Parser:
 
     def joined(self, kind: Kind, operators: Collection[str], read: Callable[[], Node]) -> Node:
         parts: list[Node | str] = [first := read()]
-        while operator := self.accept(*operators):
+        while not (kind == "comparison" and len(parts) > 1 and self.at_flag()) and (
+            operator := self.accept(*operators)
+        ):
             parts += [*operator, read()]
         return Node(kind, tuple(parts)) if len(parts) > 1 else first
 
@@ -133,7 +135,15 @@ class _Parser:
         if self.accept("NOT"):
             return Node("other", ("NOT", self.nested(self.negation)))
         node = self.joined("comparison", _COMPARISONS, self.arithmetic)
-        return self.tested(self.tested(node))  # as in x IN (1, 2) IS TRUE
+        node = self.tested(self.tested(node))  # as in x IN (1, 2) IS TRUE
+        if self.at_flag():
+            return Node(
+                "comparison", (Node("other", ("(", node, ")")), self.take(), self.operand())
+            )
+        return node
+
+    def at_flag(self) -> bool:
+        return self.peek() in _COMPARISONS and self.peek(1) in ("TRUE", "FALSE")
 
     def tested(self, subject: Node) -> Node:
         start: tuple[Node | str, ...]
@@ -172,6 +182,8 @@ class _Parser:
             node = Node("other", (node, *self.listed("[", "]")))
         elif self.accept("::"):
             dtype = [self.take(), *self.accept("PRECISION", "VARYING", "UNSIGNED")]
+            if self.peek() in ("WITH", "WITHOUT"):
+                dtype += [self.take(), *self.expect("TIME"), *self.expect("ZONE")]
             node = Node("call", ("CAST", "(", node, "AS", *dtype, *self.clause(), ")"))
         elif access := self.accept(".", "->", "->>"):
             node = Node("other", (node, *access, self.take()))
@@ -207,7 +219,7 @@ class _Parser:
 
     def listed(self, opening: str, closing: str) -> tuple[Node | str, ...]:
         parts: list[Node | str] = [*self.expect(opening), self.expression()]
-        while self.accept(","):
+        while self.accept(",") and self.peek() != closing:
             parts += [",", self.expression()]
         return (*parts, *self.expect(closing))
 
@@ -216,6 +228,7 @@ class _Parser:
         self.take()
         subject = None if self.peek() == "WHEN" else self.expression()
         parts: list[Node] = []
+        ends = 1
         while not parts or self.peek() == "WHEN":
             self.expect("WHEN")
             when = self.expression()
@@ -224,9 +237,25 @@ class _Parser:
                 left, right = (Node("other", ("(", side, ")")) for side in (subject, when))
                 when = Node("comparison", (left, "=", right))
             parts += [when, self.expression()]
+            # A ladder of ELSE CASE is read as one CASE, however long it is.
+            if self.tokens_are("ELSE", "CASE", "WHEN") and self.closes_at_once():
+                self.at, subject, ends = self.at + 2, None, ends + 1
         parts.append(self.expression() if self.accept("ELSE") else Node("word", ("NULL",)))
-        self.expect("END")
+        for _ in range(ends):
+            self.expect("END")
         return Node("case", tuple(parts))
+
+    def tokens_are(self, *wanted: str) -> bool:
+        return tuple(map(str.upper, self.tokens[self.at : self.at + len(wanted)])) == wanted
+
+    def closes_at_once(self) -> bool:
+        """Whether the CASE that comes next is all of its ELSE."""
+        opened = 0
+        for at in range(self.at + 1, len(self.tokens) - 1):
+            opened += {"CASE": 1, "END": -1}.get(self.tokens[at].upper(), 0)
+            if not opened:
+                return self.tokens[at + 1].upper() == "END"
+        return False
 
     def call(self) -> Node:
         name = self.take().upper()

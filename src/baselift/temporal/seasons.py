@@ -77,14 +77,17 @@ def choose_seasons(problem: Problem, timeline: Timeline, journal: Journal) -> Pl
             periods.append(period)
             names[period] = asked
     seasons: list[Season] = []
+    taken = {names[period] for period in periods if period in names}
     for period in sorted(set(periods), reverse=True):
         longer = next((season for season in seasons if season.size % period == 0), None)
-        seasons.insert(0, Season(period, names.get(period, period), longer))
+        # On business days, p7 is the week, so a cycle of seven of them goes by its steps.
+        called = names.get(period, None if period in taken else period)
+        seasons.insert(0, Season(period, called, longer))
     journal.extras["ts_diagnostics"] = {
         "step": calendar.step_name,
         "acf_peaks": [names.get(period, period) for period in peaks],
         "smooth_seasons": [names.get(period, period) for period in smooth],
-        "used": [season.called for season in seasons],
+        "used": [season.called or season.period for season in seasons],
     }
     for name, (size, days) in _CALENDAR_SEASONS.items() if calendar.daily else ():
         phases = calendar.phases(name, np.searchsorted(calendar.ticks, excerpt.ticks))

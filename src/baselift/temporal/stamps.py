@@ -12,6 +12,7 @@ import polars as pl
 from baselift.arrays import Array
 from baselift.data.chunks import Chunk, kind_of
 from baselift.data.files.options import DateOrder
+from baselift.data.files.parts import TIME_OF_DAY, small_numbers
 from baselift.data.keys import Key
 from baselift.errors import InputError, listed
 from baselift.temporal.digits import Digits, find_digits
@@ -42,11 +43,6 @@ LAYOUTS = (
 
 
 _LAST_WORD = re.compile(r"(.*(?:[\W_]|[a-z](?=[A-Z])))?([A-Za-z]+)")
-TIME_OF_DAY = r"^\d\d?:\d\d(:\d\d(\.\d+)?)?$"
-_MONTHS = "january february march april may june july august september october november december"
-_MONTH_NUMBERS = {
-    name[:size]: number for number, name in enumerate(_MONTHS.split(), 1) for size in (3, 4, 9)
-}
 
 
 @lru_cache(maxsize=4096)
@@ -107,7 +103,8 @@ def _from_parts(chunk: Chunk, clock: Clock) -> pl.Series:
             wanted = "dates" if part == "date" else "whole numbers"
             raise InputError(f"As part of `time`, {name!r} must hold {wanted}. Convert it.")
         values[part] = key.levels.gather(key.codes)
-    year = pl.col("year") + pl.when(pl.col("year") < 100).then(2000).otherwise(0)
+    year = pl.col("year")
+    year += pl.when(year < 69).then(2000).when(year < 100).then(1900).otherwise(0)
     for numbered in parts.keys() & {"week", "period"}:
         return pl.DataFrame(values).select(year * 100 + pl.col(numbered)).to_series()
     time = pl.col("date")
@@ -132,17 +129,6 @@ def _time_of_day(column: pl.Series) -> pl.Series | None:
     return (
         (column.to_physical() // 1000).cast(pl.Duration("us")) if column.dtype == pl.Time else None
     )
-
-
-def small_numbers(text: pl.Series) -> pl.Series | None:
-    """A year or a month as text, such as 01 or March."""
-    first = text.first(ignore_nulls=True)
-    if not (isinstance(first, str) and (first.isalpha() or len(first) <= 4)):
-        return None
-    if text.str.contains(r"^\d{1,4}$").all():
-        return text.cast(pl.Int64)
-    months = text.str.to_lowercase().replace_strict(_MONTH_NUMBERS, default=None)
-    return months if months.count() == text.count() else None
 
 
 def _from_text(chunk: Chunk, text: pl.Series, clock: Clock) -> pl.Series:

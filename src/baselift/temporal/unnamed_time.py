@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from baselift.arrays import Array, tally
-from baselift.data.chunks import Chunk, PolarsChunk
+from baselift.data.chunks import Chunk, PolarsChunk, kind_of
 from baselift.data.keys import Key
 from baselift.data.roles import Roles
 from baselift.data.sampling import in_table_order
@@ -252,11 +252,20 @@ def _resolution(glimpse: _Glimpse, rows: int) -> int:
 
 
 def _tidied(sample: Chunk, columns: tuple[str, ...], splits: Array) -> list[_Glimpse]:
-    """Text that is mostly dates may still show a series, once its stray words are set aside."""
-    if len(columns) > 1 or (column := sample.column(columns[0])).dtype != pl.String:
+    """Times that cannot be read may still be put in order, and show a series."""
+    if len(columns) > 1:
         return []
-    tidy = PolarsChunk(column.set(~column.str.contains(r"\d"), None).to_frame())
-    return _readings(tidy, Clock(columns), splits)[:1]
+    column, clock = sample.column(columns[0]), Clock(columns)
+    if kind_of(column.dtype) == "text":
+        text = column.cast(pl.String)
+        tidy = PolarsChunk(text.set(~text.str.contains(r"\d"), None).to_frame())
+        if found := _readings(tidy, clock, splits):
+            return found[:1]
+    key = Key.of(column)
+    first_rows = np.full(key.size, sample.height)
+    np.minimum.at(first_rows, key.codes, np.arange(sample.height))
+    order = np.argsort(first_rows)  # as they first appear
+    return [_Glimpse(clock, Key(np.argsort(order)[key.codes], key.levels.gather(order)), splits)]
 
 
 def _missed_series(

@@ -13,6 +13,7 @@ from baselift.data.files.cells import Rows, cell
 from baselift.data.files.dates import UnreadableTimeError, iso_times, may_start_a_date, parse_times
 from baselift.data.files.numbers import FileMark, Numbers, plain_numbers
 from baselift.data.files.options import FileOptions
+from baselift.data.files.parts import TIME_OF_DAY, small_numbers
 from baselift.data.files.periods import parse_stamps
 from baselift.data.files.spellings import is_yes_no, one_spelling, one_yes_no
 from baselift.errors import InputError
@@ -178,6 +179,8 @@ class Cleaner:
             steps = plain_numbers(text)
             if steps is not None and not text.str.contains(r"^\d\d?\.\d{4}$").all():
                 return self._stored(steps, use)
+            if small_numbers(text) is not None or text.head(9).str.contains(TIME_OF_DAY).all():
+                return None
             stamps = parse_stamps(text, self.options.date_order, self.rows)
             return stamps if stamps.dtype.is_temporal() else None  # weeks stay as they are written
 

@@ -54,7 +54,7 @@ class DelimitedFile:
         header = records[position]
         # Where commas part the cells, one too many in each row may also be a decimal comma.
         sure = self.separator != "," or self.content[len(above) : len(above) + 1] == b'"'
-        if has_row_names(len(header), records[self.header_row :], sure):
+        if has_row_names(header, records[self.header_row :], sure):
             header = ["", *header]
         self.width = len(header)
         self.positions = column_names(

@@ -18,13 +18,24 @@ def check_letters(
         for other_title, other_column in known:
             other = _beyond_ascii(other_column)
             recurring = own.n_unique() + other.n_unique() <= 0.5 * (len(own) + len(other))
-            if len(own) and len(other) and recurring and not own.is_in(other.implode()).any():
+            ours, theirs = (
+                a.filter(~a.is_in(b.implode())) for a, b in ((own, other), (other, own))
+            )
+            if len(ours) and len(theirs) and recurring and _clash(ours, theirs, len(own)):
                 raise InputError(
-                    f"Column {name!r} has {own[0]!r} in {title}, which is not UTF-8, and "
-                    f"{other[0]!r} in {other_title}. None of its names with such letters is in "
-                    "both. Set `encoding` to that of the first, such as 'cp1251', or to 'cp1252' "
-                    "if it was read correctly."
+                    f"Column {name!r} has {ours[0]!r} in {title}, which is not UTF-8, and "
+                    f"{theirs[0]!r} in {other_title}. Its names with such letters do not match. "
+                    "Set `encoding` to that of the first, such as 'cp1251', or to 'cp1252' if it "
+                    "was read correctly."
                 )
+
+
+def _clash(ours: pl.Series, theirs: pl.Series, count: int) -> bool:
+    """No name is shared or, since code pages share some letters, two differ only in such."""
+    first, second = (
+        names.unique().str.replace_all(r"[^\x00-\x7f]", "?") for names in (ours, theirs)
+    )
+    return len(ours) == count or first.is_in(second.implode()).any()
 
 
 def _beyond_ascii(column: pl.Series) -> pl.Series:

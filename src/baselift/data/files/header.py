@@ -10,6 +10,9 @@ from baselift.errors import InputError
 
 _VALUE = re.compile(r"[-+]?[\d.,]*\d([eE][-+]?\d+)?|\d+[-/.]\d+[-/.]\d+.*")
 _ISO_MONTH = re.compile(r"(19|20)\d\d-\d\d($|-\d\d($|[ T]))")
+_OF_THE_ROW = re.compile(
+    r"(?i)(^|[\W_])(id|index|row)$"
+)  # such a first column may be the first cell
 _FRACTION = re.compile(r"-?\d+\.\d+")
 
 
@@ -39,15 +42,21 @@ def find_header(where: str, records: Sequence[Sequence[str]], header_row: int | 
     return header
 
 
-def has_row_names(width: int, body: Sequence[Sequence[str]], sure: bool) -> bool:
+def has_row_names(header: Sequence[str], body: Sequence[Sequence[str]], sure: bool) -> bool:
     """Whether each row begins with a name of its own, which R gives no cell in the header."""
+    if _OF_THE_ROW.search(header[0].strip()):
+        return False
+    width = len(header)
     rows = [record for record in body if "".join(record).strip()]
     longer = [record for record in rows if len(record) == width + 1]
     if len(longer) <= 0.9 * len(rows) or not any(record[-1].strip() for record in longer):
         return False
     names = {record[0].strip() for record in longer} - {""}
     has_points = any(_FRACTION.fullmatch(value) for record in longer for value in record)
-    return len(names) == len(longer) and (sure or has_points)
+    # Other numbers are as likely an id, under a header that lacks its last name.
+    first = longer[0][0].strip()
+    like_names = first in ("0", "1") or not _VALUE.fullmatch(first)
+    return len(names) == len(longer) and (sure or (has_points and like_names))
 
 
 def column_names(

@@ -203,7 +203,7 @@ def read_together(
 
     drop_totals(by_words)
     tables, notices, suspects = _clean(shares, cells, uses)
-    if drop_totals(by_values):
+    while drop_totals(by_values):  # a grand total shows once the subtotals are gone
         tables, notices, _ = _clean(shares, cells, uses)
     _check_encodings(shares, [frame for frame, _ in tables], uses)
     return tables, [*notices, *left_out]

@@ -73,6 +73,8 @@ def _encoding(path: Path, content: Content, given: str | None) -> str:
     evidence = _beyond_ascii(content)
     if not evidence:
         return given or "utf-8"
+    if given and content[:2] in (b"\xff\xfe", b"\xfe\xff") and "32" not in given:
+        return "utf-16"
     if given:
         is_utf8 = b"\0" not in evidence and evidence.decode(errors="ignore").encode() == evidence
         return "utf-8" if is_utf8 else given
