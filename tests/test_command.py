@@ -150,6 +150,9 @@ def test_as_a_process_json_is_alone_on_standard_output(file):
     assert result.stderr.startswith("[DUMMY_BASELINES] target='y'")
 
 
+SIGNALLER = "lambda _: signal.raise_signal(signal.SIGTERM)"  # whose interrupt a finaliser drops
+
+
 def run_with(replacement, path, folder):
     """The whole process, with the survey of the table replaced by this statement."""
     script = (
@@ -175,6 +178,7 @@ def run_with(replacement, path, folder):
         ("raise MemoryError", 4, "no verdict"),
         ("raise BaseException('as when Polars panics')", 4, "no verdict"),
         ("os.kill(os.getpid(), signal.SIGTERM); time.sleep(60)", 143, "interrupted"),
+        (f"type('A', (), {{'__del__': {SIGNALLER}}})(); time.sleep(60)", 143, "interrupted"),
         ("raise KeyboardInterrupt", 130, "interrupted"),
     ],
 )

@@ -88,7 +88,7 @@ def test_types_are_widened_in_either_order(case, engine, tmp_path):
     [
         ([2**60 + 1], [0.5]),
         (pa.array([2**63 + 1], pa.uint64()), [-1]),
-        ([0.5], ["a"]),
+        ([NOON], [0.5]),
         ([NOON], zoned("UTC")),
     ],
 )
@@ -288,3 +288,54 @@ def test_a_lazy_frame_that_varies_is_worked_out_once():
     frame = frame.with_columns(pl.col("split").shuffle())
     scores = bl.evaluate(frame, target="y", split="split", engine="streaming").data
     assert scores["per_group_mean"]["test_RMSE"] > 1.1 * scores["mean"]["test_RMSE"]
+
+
+@pytest.mark.parametrize(
+    "first, second, expected",
+    [
+        (pa.array([0.1, 2.5], pa.float32()), [0.1, 1 / 3], [0.1, 2.5, 0.1, 1 / 3]),
+        ([7.0, float("nan")], ["7", "x"], ["7", None, "7", "x"]),
+        ([b"north", "süd".encode()], ["north", None], ["north", "süd", "north", None]),
+        ([NOON], ["2024-05-02"], [NOON, dt.datetime(2024, 5, 2)]),
+    ],
+)
+def test_a_value_is_one_level_however_each_part_stores_it(
+    tmp_path, engine, first, second, expected
+):
+    write(tmp_path / "1.parquet", k=first)
+    write(tmp_path / "2.parquet", k=second)
+    assert read(tmp_path, "k", engine) == expected
+
+
+@pytest.mark.parametrize(
+    "frequency", ["W-SUN", "W-MON", "W-THU", "W-SAT", "Q-MAR", "Q-DEC", "Y-JUN"]
+)
+def test_saved_periods_begin_when_pandas_says(tmp_path, engine, frequency):
+    periods = pd.period_range("1969-01-01", periods=70, freq=frequency, name="p")
+    pd.DataFrame({"y": 1.0}, index=periods).to_parquet(tmp_path / "t.parquet")
+    assert read(tmp_path, "p", engine) == periods.to_timestamp().to_pydatetime().tolist()
+
+
+def test_a_saved_range_with_a_name_is_a_column(tmp_path, engine, monkeypatch):
+    monkeypatch.setattr("baselift.engines.pieces.PIECE_ROWS", 10)
+    table = pd.DataFrame({"y": 1.0}, index=pd.RangeIndex(1900, 2000, 2, name="year"))
+    table[:35].to_parquet(tmp_path / "1.parquet", row_group_size=10)
+    table[35:].to_parquet(tmp_path / "2.parquet")
+    assert read(tmp_path, "year", engine) == list(range(1900, 2000, 2))
+
+
+def test_parts_are_found_whatever_their_writer_calls_them(tmp_path, engine):
+    names = [
+        "a/1.parquet",
+        "a/2.parquet.gzip",
+        "a/3.parq",
+        "a/4_0",
+        "b/5.parquet",
+        "a/6.parquet.bak",
+    ]
+    for number, name in enumerate(names):
+        write(tmp_path / name, k=[number])
+    (tmp_path / "a" / "README").write_text("no part")
+    (tmp_path / "a" / "linked").symlink_to(tmp_path / "b")
+    (tmp_path / "a" / "loop").symlink_to(tmp_path / "a")
+    assert read(tmp_path / "a", "k", engine) == [0, 1, 2, 3, 4]

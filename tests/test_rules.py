@@ -48,6 +48,22 @@ def evaluate(data, rule, **more):
         ("days NOT BETWEEN 30 AND 99 AND visits > 0", "(days < 30 or days > 99) and visits > 0"),
         ("as_of - last > INTERVAL '30 days'", "days > 30"),
         ("as_of - last > '30 days'", "days > 30"),
+        ("day < DATE '2024-06-30' - 30", "days > 30"),
+        ("last < '2024-06-30' - INTERVAL '30 days'", "days > 30"),
+        ("last::timestamp without time zone < '2024-05-31'", "days > 30"),
+        ("visits IN (0, 2,)", "visits != 1"),
+        ("days > 40 = TRUE", "days > 40"),
+        ("days BETWEEN 9 AND 50 = FALSE", "days < 9 or days > 50"),
+        (
+            "CASE WHEN days < 5 THEN 1 ELSE CASE WHEN days < 9 THEN 0 ELSE 2 END + 1 END = 1",
+            "days < 9",
+        ),
+        (
+            "".join(f"CASE WHEN days = {k} THEN TRUE ELSE " for k in range(50))
+            + "FALSE"
+            + " END" * 50,
+            "days < 50",
+        ),
         ("(as_of - last) / INTERVAL '1 day' > 30", "days > 30"),
         ("last + INTERVAL '30 days' < as_of", "days > 30"),
         ("last < '2024-05-31'", "days > 30"),

@@ -1,4 +1,5 @@
 import json
+import math
 import sys
 from pathlib import Path
 
@@ -76,3 +77,11 @@ def test_a_report_without_a_model_clears_the_verdict_of_an_earlier_one(mlflow):
     tags = mlflow.get_run(run_id).data.tags
     assert "baselift/y/strongest" in tags
     assert not {f"baselift/y/{name}" for name in ("gate", "outcome", "model")} & set(tags)
+
+
+def test_a_metric_that_a_later_report_lacks_does_not_stay(mlflow):
+    run_id = evaluate(["old"]).log_to_mlflow()
+    evaluate(["new"]).log_to_mlflow(run_id)
+    found = mlflow.get_run(run_id).data.metrics
+    assert math.isnan(found["baselift/y/scores/old/test_RMSE"])
+    assert found["baselift/y/scores/new/test_RMSE"] == 1

@@ -309,3 +309,31 @@ def test_the_suite_asks_for_the_horizon_if_the_table_brings_lags(name):
     table = {"t": np.arange(2000), "y": y[1:], name: y[:-1], "split": halves(2000)}
     _, metadata = bl.train_suite(table, targets=["y"], split="split", max_rounds=50)
     assert "HORIZON_UNKNOWN" in codes(metadata.reports["y"])
+
+
+@pytest.mark.parametrize("layout", ["%y-%b", "%m/%y", "FY%Y P%m", "%Y.%m", "%b%Y", "%Y_%m"])
+def test_months_in_any_spelling_give_no_win_to_a_copy_of_the_last(layout, tmp_path):
+    month = pl.date(1990 + STEP // 12, STEP % 12 + 1, 1).dt.strftime(layout)
+    walks().select(pl.exclude("day"), month=month).write_csv(tmp_path / "t.csv")
+    assert judged(tmp_path / "t.csv").verdict.outcome == "inconclusive"
+
+
+@pytest.mark.parametrize("form", ["a month's name", "date and time"])
+def test_the_parts_of_a_date_can_be_named_in_a_file(form, tmp_path):
+    walks().select(pl.exclude("day"), **WRITTEN[form]).write_csv(tmp_path / "t.csv")
+    report = judged(tmp_path / "t.csv", time=list(WRITTEN[form]), horizon=1)
+    assert report.data["naive_last"]["test_RMSE"] == pytest.approx(yesterdays_error(walks()))
+
+
+def test_a_time_of_mixed_types_withholds_the_win():
+    train, test = (walks().filter(split=split).drop("split") for split in ("train", "test"))
+    report = judged(None, train=train, test=test.with_columns(**WRITTEN["zoned"]), split=None)
+    assert (report.verdict.outcome, codes(report)) == ("inconclusive", ["TIME_OF_MIXED_TYPES"])
+
+
+def test_a_cycle_of_seven_business_days_is_not_the_week():
+    days = np.busday_offset("2024-01-01", np.arange(300))
+    y = np.array([3.0, 9, 1, 7, 4, 0, 12])[np.arange(300) % 7] + 0.5
+    report = bl.evaluate({"day": days, "y": y, "split": halves(300)}, target="y", split="split")
+    assert report.data["seasonal_naive_7"]["test_RMSE"] == 0
+    assert report.data["seasonal_naive_p7"]["test_RMSE"] > 1

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import math
 import re
 import time
 from typing import TYPE_CHECKING, Any
@@ -47,12 +48,16 @@ def _log(report: Report, run_id: str) -> str:
     # Under the target's name, so that several reports can share a run.
     prefix = f"baselift/{key_part(report.target_name)}"
     tags = {f"{prefix}/{key}": value for key, value in _tags(report).items()}
-    for key in client.get_run(run_id).data.tags:
+    earlier = client.get_run(run_id).data
+    # MLflow cannot delete a metric, so one that this report lacks becomes undefined.
+    metrics = {key: math.nan for key in earlier.metrics if key.startswith(f"{prefix}/")}
+    metrics |= {f"{prefix}/{key}": value for key, value in _metrics(report)}
+    for key in earlier.tags:
         if key in tags and tags[key] is None:  # left by an earlier report
             client.delete_tag(run_id, key)
     client.log_batch(
         run_id,
-        metrics=[Metric(f"{prefix}/{key}", value, now, 0) for key, value in _metrics(report)],
+        metrics=[Metric(key, value, now, 0) for key, value in metrics.items()],
         tags=[RunTag(key, value[:5000]) for key, value in tags.items() if value is not None],
     )
     client.log_text(run_id, report.to_json(), f"{prefix}/report.json")

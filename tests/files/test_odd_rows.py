@@ -54,7 +54,15 @@ def test_row_names_without_a_cell_in_the_header(opened, content):
     assert frame.rows() == [("a b", 1.5), ("c", 2)]
 
 
-@pytest.mark.parametrize("content", ["id,y\n1,2,5\n2,3,5\n", "g;y\na;b;1\na;c;2\n"])
+@pytest.mark.parametrize(
+    "content",
+    [
+        "id,y\n1,2,5\n2,3,5\n",
+        "id,y\n1,2.5,5\n2,3.5,5\n",
+        "k,y\n71,2.5,5\n72,3.5,5\n",
+        "g;y\na;b;1\na;c;2\n",
+    ],
+)
 def test_other_long_rows_are_no_row_names(opened, content):
     with pytest.raises(InputError, match=r"Row 2 .* has 3 cells"):
         opened(content).read({"y": "number"})
@@ -163,3 +171,39 @@ def test_files_in_two_encodings_need_the_other_one_named(tmp_path, names, encodi
 def test_encodings_that_are_read_unasked_may_be_mixed(tmp_path, encoding):
     report = bl.evaluate(**towns(tmp_path, ["Köln", "Orléans", "Bonn"], encoding))
     assert report.data["per_group_mean"]["test_RMSE"] < 0.1
+
+
+@pytest.mark.parametrize("word", ["Total", "All", "(all)", "Overall"])
+def test_subtotals_under_a_grand_total_are_all_dropped(tmp_path, word):
+    values = np.random.default_rng(0).integers(50, 150, (6, 10))
+    lines = ["region,product,y"]
+    for region, row in enumerate(values):
+        lines += [f"r{region},p{k},{y}" for k, y in enumerate(row)] + [
+            f"r{region},{word},{row.sum()}"
+        ]
+    (tmp_path / "t.csv").write_text("\n".join([*lines, f"Total,,{values.sum()}"]))
+    report = bl.evaluate(tmp_path / "t.csv", target="y", totals_row="drop")
+    assert report.n_train + report.n_val + report.n_test == 60
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [["Subtotal gastrectomy", "Biopsy"], ["1", "Average", "3"], ["grand total too high", "ok"]],
+)
+def test_labels_that_only_sound_like_totals_are_data(tmp_path, labels):
+    rows = [f"{labels[k % len(labels)]},{k % 7}.5" for k in range(90)]
+    (tmp_path / "t.csv").write_text("\n".join(["kind,y", *rows]))
+    report = bl.evaluate(tmp_path / "t.csv", target="y", totals_row="drop")
+    assert report.n_train + report.n_val + report.n_test == 90
+
+
+@pytest.mark.parametrize("other", ["utf-8", "utf-16"])
+def test_code_pages_that_share_some_letters_still_clash(tmp_path, other):
+    text = "\n".join(["town,y", *["Kraków,1.5", "Łódź,9.5"] * 20])
+    files = {"train": tmp_path / "a.csv", "test": tmp_path / "b.csv"}
+    for path, encoding in zip(files.values(), ("cp1250", other)):
+        path.write_text(text, encoding=encoding)
+    with pytest.raises(InputError, match="encoding"):
+        bl.evaluate(**files, target="y", task="regression")
+    report = bl.evaluate(**files, target="y", task="regression", encoding="cp1250")
+    assert report.data["per_group_mean"]["test_RMSE"] == pytest.approx(0)

@@ -31,7 +31,8 @@ def named_in(names: Sequence[Any] | None, labels: Sequence[Any]) -> list[int | N
     # pandas and Polars number the columns of a frame that was given no names.
     if all(text in (str(at), f"column_{at}") for at, text in enumerate(texts)):
         return [None] * len(texts)
-    return _by_difference(texts, labels) or _by_words(texts, labels)
+    places = _by_difference(texts, labels) or _by_words(texts, labels)
+    return places if follows_names(places) else _by_short_forms(texts, labels) or places
 
 
 def follows_names(places: Sequence[int | None]) -> bool:
@@ -50,6 +51,22 @@ def _by_difference(texts: list[str], labels: Sequence[Any]) -> list[int | None] 
                 if len(places) == len(labels) and follows_names(places):
                     return places
     return None
+
+
+def _by_short_forms(texts: list[str], labels: Sequence[Any]) -> list[int | None] | None:
+    """As pos stands for positive, and setosa for Iris-setosa."""
+    words = [_words(spelling(label)) for label in labels]
+
+    def place(text: str) -> int | None:
+        starts = (word for word in _words(text) if len(word) > 2 and word.isalpha())
+        fits = (
+            {at for at, own in enumerate(words) for w in own if w.startswith(s)} for s in starts
+        )
+        found = {min(places) for places in fits if len(places) == 1}
+        return min(found) if len(found) == 1 else None
+
+    places = list(map(place, texts))
+    return places if len(places) == len(labels) and follows_names(places) else None
 
 
 def _by_words(texts: list[str], labels: Sequence[Any]) -> list[int | None]:

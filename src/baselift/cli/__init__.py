@@ -77,7 +77,7 @@ def _stop_again(lost: sys.UnraisableHookArgs) -> None:
     if not isinstance(lost.exc_value, KeyboardInterrupt):
         return sys.__unraisablehook__(lost)
     number = signal.SIGTERM if isinstance(lost.exc_value, Terminated) else signal.SIGINT
-    return threading.Timer(0.01, signal.raise_signal, [number]).start()
+    return threading.Timer(0.01, os.kill, [os.getpid(), number]).start()
 
 
 def _own_fault(

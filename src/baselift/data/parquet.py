@@ -64,12 +64,23 @@ class Parquet(OnDisk):
 
     def _type_in(self, at: int, name: str) -> pl.DataType | None:
         """A file's own column comes before its folder's."""
+        if self.stored[at].get(name) == pl.Binary and self._holds_names(at, name):
+            return pl.String()
         if name in self.stored[at]:
             return meant_type(self.stored[at][name])
         if name in self.ranges:
             return pl.Int64()
         keys = self.keys.get(name)
         return None if keys is None else keys.dtype
+
+    def _holds_names(self, at: int, name: str) -> bool:
+        """Some writers store text as plain bytes."""
+        known = statistics(footer(self.paths[at]), name)
+        ends = [end for g in known if g and g.has_min_max for end in (g.min, g.max)]
+        texts = (end.decode(errors="replace") for end in ends)
+        return bool(ends) and all(
+            len(t) <= 64 and t.isprintable() and "\ufffd" not in t for t in texts
+        )
 
     def _settled(self, name: str) -> pl.DataType | InputError:
         """An error waits until the column is used."""

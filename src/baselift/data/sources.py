@@ -46,6 +46,7 @@ class Source(ABC):
     notices: tuple[FileRemark, ...] = ()  # what reading found worth a warning
     index: Any = None  # a pandas index, which a prediction Series must agree with
     index_names: Collection[str] = ()  # those of `names` that are its levels, or were saved so
+    from_text = False  # its cells were typed by the reader of text files
     numbering = Numbering()  # what messages call the rows, once they are read
 
     @abstractmethod
@@ -121,6 +122,8 @@ class InMemory(Source):
 class TextFile(Source):
     """CSV, JSON Lines or a workbook."""
 
+    from_text = True
+
     def __init__(self, path: Path, options: FileOptions) -> None:
         from baselift.data.files.reader import open_file
 
@@ -171,6 +174,7 @@ class Stacked(Source):
         self.index_names = {name for table in tables.values() for name in table.index_names}
         self.notices = tuple(notice for table in tables.values() for notice in table.notices)
         self._known_notices = self.notices
+        self.from_text = any(table.from_text for table in tables.values())
 
     @cached_property
     def _spellings(self) -> dict[str, dict[str, str]]:

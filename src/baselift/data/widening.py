@@ -32,7 +32,7 @@ def shared_type(dtypes: Iterable[pl.DataType]) -> pl.DataType | None:
         return distinct.pop() if distinct else pl.Float64()
     kinds = {kind_of(dtype) for dtype in distinct}
     zones = {getattr(dtype, "time_zone", None) for dtype in distinct}
-    if "text" in kinds and kinds <= {"text", "integer"}:
+    if "text" in kinds and kinds <= {"text", "integer", "number"}:
         return pl.String()
     if kinds <= {"integer", "flag"}:
         return pl.Int64()
@@ -62,6 +62,11 @@ def widened(column: pl.Series, dtype: pl.DataType) -> pl.Series:
         if column.cast(pl.String).str.contains(r"^\d{4}-\d\d-\d\d([ T][\d:.]+)?$").all():
             return parse_times(column.cast(pl.String)).cast(dtype).alias(column.name)
         raise no_common_type(column.name, (column.dtype, dtype), "parts")
+    if column.dtype.is_float() and dtype == pl.String:  # pandas makes floats of 7 beside a gap
+        return column.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
+    if column.dtype == pl.Float32 and dtype == pl.Float64:  # 0.1 must stay the other parts' 0.1
+        short = (wide := column.cast(dtype)).round_sig_figs(4)
+        return short.zip_with((short.cast(pl.Float32) == column).fill_null(False), wide)
     try:
         return column.cast(dtype)
     except pl.exceptions.InvalidOperationError:

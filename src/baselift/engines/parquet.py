@@ -64,6 +64,8 @@ class ParquetChunk(Chunk):
         outside = self.file.outside.get(name)
         if outside and not outside.step:
             return Key(np.zeros(self.height, dtype=np.uint8), outside.first)
+        if self.file.stored.get(name) == pl.Binary:  # which is asked for only if it holds text
+            return Key.of(self.column(name).cast(pl.String))
         if outside or kind_of(self.file.stored[name]) != "text":
             return super().encode(name)
         if (only := self._only_value(name)) is not None:

@@ -78,7 +78,7 @@ class PieceChunk(Chunk):
             return Key(np.zeros(self.height, dtype=np.uint8), pl.Series([self.piece.split]))
         if own is not None and kind_of(self.shape.dtypes[name]) == "text":
             key = self.inner.encode(own)  # the source may have a dictionary already
-            return Key(key.codes, key.levels.cast(pl.String))
+            return Key(key.codes, widened(key.levels, pl.String()))
         return super().encode(name)
 
     def positions(self, rows: Selector) -> Array:

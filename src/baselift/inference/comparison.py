@@ -21,10 +21,10 @@ from baselift.text import against, number
 ALPHA = 0.05
 _LEAST_EVENTS = 10
 _LEAST_UNITS = 5
-# One random walk's errors are this many times another's in about one run in thirty: against the
-# best of many baselines, picked in hindsight, and against a single rival. A panel's own interval
-# leaves less room for false wins.
-_CHANCE_LIFT, _CHANCE_LIFT_OF_ONE, _CHANCE_LIFT_OF_A_PANEL = 2.8, 3.7, 4.7
+# One random walk's errors are this many times another's in about one run in twenty-five. A panel's
+# own interval leaves less room for false wins. Less will do against the best of many baselines,
+# since the last value must then be beaten as a single rival too.
+CHANCE_LIFT, _CHANCE_LIFT_OF_A_PANEL, CHANCE_LIFT_OF_THE_BEST = 3.7, 4.7, 2.3
 
 
 @dataclass(frozen=True)
@@ -180,8 +180,10 @@ def _over_time(
     # Errors that wander say little about their mean, but chance parts their sizes only so far.
     normal = NormalDist().inv_cdf
     power = (1 if pair.metric.in_target_units else 2) * normal(alpha / 2) / normal(ALPHA / 2)
-    picked = pair.rival.candidate.tier == "trivial" and pair.hindsight
-    chance = _CHANCE_LIFT if picked else _CHANCE_LIFT_OF_ONE
+    timeline, events = pair.problem.timeline, pair.problem.roles.events
+    has_last_value = timeline and timeline.in_order and not events
+    picked = has_last_value and pair.rival.candidate.tier == "trivial" and pair.hindsight
+    chance = CHANCE_LIFT_OF_THE_BEST if picked else CHANCE_LIFT
     factor = (_CHANCE_LIFT_OF_A_PANEL if spread.across else chance) ** power
     model, rival = (pair.metric.sign * (perfect - value) for value in pair.values)
     if min(model, rival) >= 0 and (rival > factor * model or model > factor * rival):

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from baselift.baselines.catalogue import time_baselines
 from baselift.engines.plan import Plan, together
+from baselift.inference.comparison import CHANCE_LIFT, CHANCE_LIFT_OF_THE_BEST
 from baselift.inference.judge import Judge
 from baselift.inference.scoreboard import score_all
 from baselift.metrics.budget import within_budget
@@ -116,7 +117,7 @@ def _past_the_last_value(judge: Judge, win: Comparison) -> Plan[list[Notice]]:
         judge.board.value(c, judge.split)
         for c in (last, judge.entrant(str(win.baseline)).candidate)
     )
-    share = _PERSISTENT ** (0.5 if headline.in_target_units else 1)
+    share = (CHANCE_LIFT_OF_THE_BEST / CHANCE_LIFT) ** (1 if headline.in_target_units else 2)
     if not share * abs(judge.perfect - score) < abs(judge.perfect - floor):
         return []
     pair = judge.pair(judge.entrant(win.model), judge.entrant(last.name))

@@ -11,12 +11,13 @@ import numpy as np
 
 from baselift import limits
 from baselift.arrays import Array
+from baselift.errors import InputError
 from baselift.failures import Failure, attempt
 from baselift.metrics.calling import from_sklearn
 from baselift.metrics.custom import CustomMetric, Habits, Takes
 from baselift.metrics.registry import function_in, requested
 from baselift.problem import Problem
-from baselift.settings import MULTICLASS, QUANTILE, RANKING
+from baselift.settings import BINARY, MULTICLASS, QUANTILE, RANKING
 
 _ROWS = 500
 _SKILLS = (1, 0, -1)  # of the trial predictions: good, blind and inverted
@@ -39,6 +40,11 @@ def _habits(problem: Problem, custom: CustomMetric) -> Habits:
     for size in (max(_ROWS, 2 * problem.task.n_classes), *sizes):
         if size <= limits.OUT_OF_MEMORY_SAMPLE and (found := _tried(problem, custom, size)):
             return found
+    if problem.task.kind == BINARY and _tried(problem, replace(custom, own_labels=True), _ROWS):
+        raise InputError(
+            f"The metric {custom.name!r} looks for the target's own labels, but would be given 1 "
+            "for the positive class and 0 for the other. Use bl.metric(..., own_labels=True)."
+        )
     return Habits(custom.takes or "labels")
 
 

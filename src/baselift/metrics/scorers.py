@@ -2,10 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
+import numpy as np
+
+from baselift.errors import InputError
+from baselift.failures import Failure, attempt
 from baselift.metrics.calling import from_sklearn
 from baselift.metrics.custom import CustomMetric, metric
 from baselift.settings import CLASSIFICATION, MULTICLASS, MULTILABEL, REGRESSION, TASKS
@@ -57,11 +62,24 @@ def without_scorer(spec: Any) -> Any:
     return next(names, None) or _described(spec)
 
 
+def _needs_margins(function: Callable[..., Any]) -> bool:
+    """Whether it does more than rank, so that probabilities would score differently."""
+    y, margins = np.arange(20) % 3 % 2, np.linspace(-2, 3, 20)
+    found = attempt(lambda: [function(y, s) for s in (margins, 1 / (1 + np.exp(-margins)))])
+    return not isinstance(found, Failure) and not np.isclose(*found)
+
+
 def _described(scorer: Any) -> CustomMetric:
     """A scorer shows its parts only through private attributes."""
     function, arguments = scorer._score_func, scorer._kwargs
+    scoring = partial(function, **arguments) if arguments else function
+    if scorer._response_method == "decision_function" and _needs_margins(scoring):
+        raise InputError(
+            "The scorer needs a model's `decision_function`, which baselines and columns lack. "
+            "Give it response_method='predict' or 'predict_proba'."
+        )
     described = metric(
-        partial(function, **arguments) if arguments else function,
+        scoring,
         takes="labels" if scorer._response_method == "predict" else "probabilities",
         own_labels=not from_sklearn(function),
     )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -61,7 +62,8 @@ def parts_of(model: Any) -> list[Part]:
 
 
 def _is_part(value: Any) -> bool:
-    methods = ("predict", "predict_proba", "transform")
+    # A frozen estimator's class has only the last: it looks the others up in what it wraps.
+    methods = ("predict", "predict_proba", "transform", "__sklearn_is_fitted__")
     own = not isinstance(value, type) and not is_pandas(value)
     return own and any(hasattr(type(value), method) for method in methods)
 
@@ -134,6 +136,24 @@ def methods_of(model: Any) -> Methods:
         getattr(part.model, "decision_function_shape", None) == "ovo" for part in parts_of(model)
     )
     return Methods(model.predict, chances, None if by_pair else margins, classes)
+
+
+def quantile_levels(model: Any) -> list[float] | None:
+    """Those of a booster that was fitted for several, in the order of its columns."""
+    library, stated = library_of(model), ""
+    if library == "xgboost":
+        booster = model.get_booster() if hasattr(model, "get_booster") else model
+        objective = json.loads(booster.save_config())["learner"]["objective"]
+        stated = objective.get("quantile_loss_param", {}).get("quantile_alpha", "")
+    elif library == "catboost":
+        stated = model.get_all_params()["loss_function"].partition("MultiQuantile:alpha=")[2]
+    levels = [float(number) for number in re.findall(r"[\d.]+(?:[eE]-\d+)?", stated.split(";")[0])]
+    return levels if len(levels) > 1 else None
+
+
+def is_outlier_detector(model: Any) -> bool:
+    tags = model.__sklearn_tags__() if library_of(model) == "sklearn" else None
+    return getattr(tags, "estimator_type", None) == "outlier_detector"
 
 
 def _of_xgboost(booster: Any) -> Methods:

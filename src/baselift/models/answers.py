@@ -21,7 +21,14 @@ from baselift.engines.plan import Plan
 from baselift.errors import InputError, listed
 from baselift.failures import Failure, attempt
 from baselift.metrics.registry import table_metrics
-from baselift.models.anatomy import BOOSTER_LIBRARIES, Methods, library_of, methods_of
+from baselift.models.anatomy import (
+    BOOSTER_LIBRARIES,
+    Methods,
+    is_outlier_detector,
+    library_of,
+    methods_of,
+    quantile_levels,
+)
 from baselift.models.feeding import Feed
 from baselift.problem import Problem
 from baselift.settings import BINARY, MULTILABEL, RANKING
@@ -42,6 +49,7 @@ class Asker:
     numbered: bool = False  # its classes are only numbers that stand for the target's
     decides: bool = False
     margins: bool = False
+    places: tuple[int, ...] = ()  # of the task's quantile levels among its own
 
     def __call__(self, features: Any) -> Raw:
         task, methods = self.task, self.methods
@@ -49,7 +57,8 @@ class Asker:
             # The expected relevance orders rows better than the likeliest one does.
             return as_raw(methods.chances(features) @ np.asarray(methods.classes, float), _ITS)
         if not task.classifies:
-            return as_raw(methods.predict(features), _ITS)
+            answer = methods.predict(features)
+            return as_raw(answer[:, self.places] if self.places else answer, _ITS)
         method = methods.chances or (methods.margins if self.margins else None)
         if method is None and methods.classes is not None:
             decided = zip(task.classes, self._decisions(features))
@@ -90,7 +99,12 @@ def _plain(label: Any) -> str:
 def asker_for(problem: Problem, what: str, model: Any) -> Asker:
     task, settings, methods = problem.task, problem.settings, methods_of(model)
     if not task.classifies:
-        return Asker(task, methods)
+        return Asker(task, methods, places=_places_of_levels(task, what, model))
+    if is_outlier_detector(model):
+        raise InputError(
+            f"{what} detects outliers, and does not know which class they are. Give its scores "
+            "instead, as -model.decision_function(X) with metric='AUC'."
+        )
     matched = [_matched(problem, what, k, own) for k, own in enumerate(_own_classes(task, methods))]
     codes, numbered = tuple(own for own, _ in matched), any(flag for _, flag in matched)
     metrics = table_metrics(problem, settings.metric)
@@ -109,6 +123,18 @@ def asker_for(problem: Problem, what: str, model: Any) -> Asker:
     own_cut = settings.threshold is None and problem.payoff is None
     decides = margins or bool(methods.chances and methods.decides and own_cut and wanted)
     return Asker(task, methods, codes, numbered, decides and methods.classes is not None, margins)
+
+
+def _places_of_levels(task: Task, what: str, model: Any) -> tuple[int, ...]:
+    if not task.alphas or (levels := quantile_levels(model)) is None:
+        return ()
+    matches = np.isclose(np.array(task.alphas)[:, None], levels, atol=1e-6)
+    if not matches.any(axis=1).all():
+        raise InputError(
+            f"{what} was fitted for the levels {listed(np.round(levels, 6).tolist())}. "
+            "Give those, or some of them, as `quantile_alphas`."
+        )
+    return tuple(matches.argmax(axis=1).tolist())
 
 
 def _may_face_labels(problem: Problem, model: Any) -> bool:
@@ -164,7 +190,7 @@ def oriented(problem: Problem, what: str, model: Any, asker: Asker, feed: Feed) 
     unknown = methods.classes is None and library_of(model) not in ("sklearn", *BOOSTER_LIBRARIES)
     stated = problem.settings.classes and methods.classes is not None
     agreed = task.two_class and order == [0, 1]  # the label that sorts last is the positive one
-    if stated or not (asker.numbered or (unknown and not agreed)):
+    if not (asker.numbered or (unknown and not agreed)):
         return asker
     if methods.classes is None and not task.two_class:
         return asker
@@ -174,12 +200,15 @@ def oriented(problem: Problem, what: str, model: Any, asker: Asker, feed: Feed) 
     leanings = attempt(_leanings, asker, lambda: feed(frame))
     if isinstance(leanings, Failure):
         return asker
-    best = _best_order(leanings, y, order, 0 if task.kind == BINARY and not agreed else _CLEARLY)
-    if best != order and task.kind != BINARY:
+    any_lead = task.kind == BINARY and not (agreed or stated)
+    best = _best_order(leanings, y, order, 0 if any_lead else _CLEARLY)
+    labels = [task.classes[0][code] for code in best]
+    # `classes` may give the natural order, while the model's numbers are those of the sorted one.
+    if best != order and task.kind != BINARY and labels != sorted(labels):
         raise InputError(
-            f"{what} numbers its classes, and not in the order of the sorted labels: the training "
-            f"rows suggest {listed((task.classes[0][code] for code in best), 20)}. "
-            "Give its order in `classes`."
+            f"{what} numbers its classes, and not in the order of "
+            f"{'`classes`' if stated else 'the sorted labels'}: the training rows suggest "
+            f"{listed(labels, 20)}. Give its order in `classes`."
         )
     return replace(asker, codes=(dict(zip(asker.codes[0], best)),), numbered=True)
 

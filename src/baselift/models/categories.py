@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations, islice
 from typing import Any, Literal
 
 import numpy as np
+import polars as pl
 
 from baselift.data.task import spelling
 from baselift.errors import InputError, listed
@@ -24,6 +25,7 @@ class Categories:
     # "values": plain values, typed as the levels are. "whole": no floats.
     form: Literal["closed", "open", "values", "whole"] = "open"
     garbled: bool = False  # the levels are bytes, cut in the wrong places
+    tidied: bool = False  # the values come from a text file, whose reader has typed its cells
 
     def cast(self, column: Any) -> Any:
         import pandas
@@ -40,7 +42,9 @@ class Categories:
         if self.form == "values":
             same = all(new is old or new == old for new, old in zip(values, found.tolist()))
             return column if same else np.array([*values, np.nan], dtype=object)[codes]
-        if self.form == "open" and (new := [v for v in dict.fromkeys(values) if v not in levels]):
+        if self.form == "open" and (
+            new := [v for v in dict.fromkeys(values) if v == v and v not in levels]
+        ):
             levels = pandas.Index([*levels, *new])
         places = np.append(levels.get_indexer(pandas.Index(values, dtype=object)), -1)
         return pandas.Categorical.from_codes(places[codes], levels)
@@ -50,6 +54,12 @@ class Categories:
         levels = list(self.levels)
         exact = {level: level for level in levels}
         loose = {(_as_read(level), isinstance(level, str)): level for level in levels}
+        if self.tidied:
+            texts = [level for level in levels if isinstance(level, str)]
+            for level, cell in zip(texts, _as_cells(texts)):
+                loose.setdefault((_as_read(cell), not isinstance(cell, str)), level)
+            # pandas reads None as missing, and then so was it to the model.
+            loose.setdefault(("none", False), np.nan)
         return [exact.get(v, loose.get((_as_read(v), not isinstance(v, str)), v)) for v in values]
 
     def restored(self, what: str, name: str, texts: Collection[str]) -> Categories:
@@ -58,7 +68,27 @@ class Categories:
         sizes = [len(level) for level in levels] == [len(cut) for cut in self.levels]
         if not (sizes and "".join(levels).encode().startswith(b"".join(self.levels))):
             raise InputError(f"{what} does not say which categories {name!r} had. {_GIVE_PANDAS}")
-        return Categories(levels, self.form)
+        return replace(self, levels=levels, garbled=False)
+
+
+def _as_cells(texts: list[str]) -> list[Any]:
+    """What the reader of text files makes of these levels: 10 of "$10", a date of "2021-01"."""
+    from baselift.data.files.columns import Cleaner
+    from baselift.data.files.options import FileOptions
+
+    cleaner = Cleaner(FileOptions.model_validate({}), range(len(texts)), lambda _: ".")
+    return cleaner.typed(pl.Series(texts, dtype=pl.String), "feature").to_list()
+
+
+def check_cells(what: str, name: str, cells: pl.Series, is_text: bool) -> None:
+    """CatBoost keeps no list of its categories, so a cell that has two readings has no answer."""
+    text = cells.cast(pl.String).drop_nulls()
+    odd = text.str.contains(r"^\s|\s$|^0\d+$" if is_text else r"[^\w.-]|.-")
+    if odd.any():
+        raise InputError(
+            f"{what} does not say how it was given a cell such as {text.filter(odd)[0]!r} of "
+            f"{name!r}. {_GIVE_PANDAS}"
+        )
 
 
 def _as_read(value: Any) -> str:

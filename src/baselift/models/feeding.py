@@ -28,7 +28,7 @@ from baselift.models.anatomy import (
     parts_of,
     width_of,
 )
-from baselift.models.categories import Categories, categories_of
+from baselift.models.categories import Categories, categories_of, check_cells
 from baselift.problem import Problem
 
 Form = Literal["as given", "pandas", "polars", "array", "column"]
@@ -160,6 +160,11 @@ def settled_feed(
     column_of = dict(zip(feed.names or columns, columns))
     texts = {name for name, column in column_of.items() if source.kind(column) == "text"}
     categories = categories_of(what, parts, list(column_of), texts)
+    if source.from_text:
+        categories = {name: replace(own, tidied=True) for name, own in categories.items()}
+        unlisted = [column_of[name] for name, own in categories.items() if own.form == "whole"]
+        for column, cells in source.head(unlisted).items():
+            check_cells(what, column, cells, source.kind(column) == "text")
     feed = replace(feed, categories=categories, boosted=has_booster(model))
     if not columns:
         return feed
