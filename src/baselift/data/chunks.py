@@ -5,7 +5,9 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from datetime import timedelta
 from typing import Any, Literal
+from uuid import UUID
 
 import numpy as np
 import polars as pl
@@ -228,7 +230,7 @@ def to_series(values: Any, what: str) -> pl.Series:
             values = values.tolist()
         if isinstance(values, list | tuple):
             return _through_arrow(values)
-        return pl.Series(_with_known_zone(values))
+        return pl.Series(with_known_zone(values))
     except (TypeError, ValueError, OverflowError, NotImplementedError) as error:
         raise InputError(
             f"{what} mixes types or holds values that are not plain numbers, text or dates "
@@ -255,10 +257,11 @@ def _from_pandas(values: Any) -> pl.Series:
 def _through_arrow(values: Any) -> pl.Series:
     import pyarrow
 
+    objects = getattr(values, "dtype", np.dtype(object)) == np.dtype(object)
+    if objects and any(isinstance(value, UUID) for value, _ in zip(values, range(HEAD_ROWS))):
+        values = [str(value) if isinstance(value, UUID) else value for value in values]
     array = pyarrow.array(values, from_pandas=True)
-    if getattr(array.type, "extension_name", None) == "arrow.uuid":
-        return pl.Series([value and str(value) for value in array.to_pylist()], dtype=pl.String)
-    if getattr(array.type, "tz", None) and getattr(values, "dtype", np.dtype(object)).kind == "O":
+    if objects and getattr(array.type, "tz", None):
         from baselift.data.files.dates import parse_times
 
         # Arrow gives all these objects the first one's offset, which would hide a clock change.
@@ -267,17 +270,19 @@ def _through_arrow(values: Any) -> pl.Series:
             texts = pl.Series([None] * len(array), dtype=pl.String)
             places = np.flatnonzero(array.is_valid())
             return parse_times(texts.scatter(places, [stamp.isoformat() for stamp in stamps]))
-    return pl.Series(_with_known_zone(array))
+    return pl.Series(with_known_zone(array))
 
 
-def _with_known_zone(values: Any) -> Any:
+def with_known_zone(values: Any) -> Any:
     """Polars has no zone for an offset such as +05:30, so such times keep only their clock."""
     zone = getattr(getattr(values, "type", None), "tz", None)
     if not zone or zone[0] not in "+-" or zone.endswith(":00"):
         return values
-    import pyarrow.compute
+    import pyarrow
 
-    return pyarrow.compute.local_timestamp(values)
+    minutes = int(zone[0] + "1") * (60 * int(zone[1:3]) + int(zone[-2:]))
+    in_utc = pl.Series(values.cast(pyarrow.timestamp(values.type.unit)))
+    return in_utc + timedelta(minutes=minutes)
 
 
 def is_pandas(value: Any) -> bool:

@@ -15,6 +15,7 @@ from typing import Any
 
 import polars as pl
 
+from baselift.data.chunks import with_known_zone
 from baselift.errors import InputError
 
 _TAIL_BYTES = 1 << 16
@@ -100,12 +101,7 @@ def has_odd_offset(path: Path) -> bool:
 
 
 def from_arrow(values: Any) -> pl.Series:
-    """Times at such an offset keep only their clock."""
-    if re.fullmatch(_ODD_OFFSET, getattr(values.type, "tz", None) or ""):
-        import pyarrow.compute
-
-        values = pyarrow.compute.local_timestamp(values)
-    return pl.Series(values)
+    return pl.Series(with_known_zone(values))
 
 
 def _scan_by_arrow(path: Path) -> pl.LazyFrame:
