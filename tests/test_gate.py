@@ -109,3 +109,32 @@ def test_pass_rates(scenario, worse_by, least, most):
     assert (
         least <= gate_rates.pass_rate(gate_rates.SCENARIOS[scenario], worse_by, range(100)) <= most
     )
+
+
+def test_a_win_under_the_least_lift_fails(comparison):
+    assert (
+        must_beat(replace(comparison(3, 1), status="MODELS_BARELY_BEAT_TRIVIAL"), 0)[0] == "failed"
+    )
+
+
+def test_without_an_interval_only_identical_predictions_pass(comparison):
+    none = replace(comparison(0, 0), interval=None)
+    assert must_not_trail(Standing(none, 100, 9), None)[0] == "passed"
+    unlike = replace(none, least_difference=None)
+    assert must_not_trail(Standing(unlike, 100, 9), None)[0] == "inconclusive"
+
+
+@pytest.mark.parametrize(
+    "lead, margin, said, rows",
+    [
+        # The rows needed are n (2 (reach / room)² − 1), with room up to the limit that decides.
+        (0.5, None, "0.5000 ahead of", "3,100"),  # 15 / 10.5
+        (-1, None, "1.000 behind", "4,600"),  # 15 / 9
+        (-6, None, "6.000 behind", "17,000"),  # 18 / 6
+        (-6, 3, "6.000 behind", "71,000"),  # 18 / 3
+    ],
+)
+def test_the_rows_that_would_decide(comparison, lead, margin, said, rows):
+    reason = must_not_trail(Standing(comparison(lead, 18, 15), 100, 1000), margin)[1]
+    assert said in reason
+    assert f"About {rows} more" in reason
