@@ -129,9 +129,9 @@ def test_without_an_interval_only_identical_predictions_pass(comparison):
     [
         # The rows needed are n (2 (reach / room)² − 1), with room up to the limit that decides.
         (0.5, None, "0.5000 ahead of", "3,100"),  # 15 / 10.5
-        (-1, None, "1.000 behind", "4,600"),  # 15 / 9
-        (-6, None, "6.000 behind", "17,000"),  # 18 / 6
-        (-6, 3, "6.000 behind", "71,000"),  # 18 / 3
+        (-1, None, "is 1 behind", "4,600"),  # 15 / 9
+        (-6, None, "is 6 behind", "17,000"),  # 18 / 6
+        (-6, 3, "is 6 behind", "71,000"),  # 18 / 3
     ],
 )
 def test_the_rows_that_would_decide(comparison, lead, margin, said, rows):
