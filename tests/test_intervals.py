@@ -11,6 +11,7 @@ from scipy.signal import lfilter
 from tables import splits
 
 import baselift as bl
+from baselift.inference.intervals import Spread, to_hall
 
 PAST = 60
 
@@ -177,3 +178,16 @@ def test_one_wild_error_does_not_save_a_model(size, outcome):
         table, target="y", split="split", metric="MAE", predictions="m", previous=y + 1
     )
     assert report.comparisons[-1].outcome == outcome
+
+
+@pytest.mark.parametrize("skew", [-0.4, 0.1, 0.7])
+def test_segments_use_the_transformation_that_the_interval_inverts(skew):
+    low, high = Spread(1.0, 30, skew).interval(0, 0.05)
+    moved = -low if skew < 0 else -high
+    assert abs(to_hall(moved, skew)) == pytest.approx(stats.t.ppf(0.975, 30))
+
+
+@pytest.mark.parametrize("stamps, outcome", [(47, "inconclusive"), (48, "better")])
+def test_a_steady_lead_needs_two_stamps_in_each_stretch(stamps, outcome):
+    gains = (0.01 + np.linspace(0, 1, stamps) ** 2) * np.resize([0.1, 2], stamps)
+    assert in_time(gains).outcome == outcome
