@@ -46,14 +46,15 @@ def _below(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
         if entry.name.startswith(_HIDDEN):
             continue
         if entry.is_dir():
-            target = entry.resolve()
-            # A link within the table, such as `latest`, would count its rows twice.
-            within = target.is_relative_to(above[0]) or above[-1].is_relative_to(target)
-            yield from (
-                () if entry.is_symlink() and (within or target in above) else _below(entry, above)
-            )
+            if not (entry.is_symlink() and _leads_back(entry.resolve(), above)):
+                yield from _below(entry, above)
         elif entry.suffix.lower() in PARQUET_SUFFIXES or _named_as_a_part(entry):
             yield entry
+
+
+def _leads_back(target: Path, above: tuple[Path, ...]) -> bool:
+    """A link such as `latest`, into the table or around it, would count its rows twice."""
+    return target in above or target.is_relative_to(above[0]) or above[-1].is_relative_to(target)
 
 
 def _named_as_a_part(path: Path) -> bool:

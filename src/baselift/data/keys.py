@@ -61,9 +61,12 @@ class Key:
                 codes, levels = encode_integers(whole)
                 return cls(codes, pl.Series(levels.astype(float)))
         levels = np.unique(values[:: len(values) // 2048 + 1])
-        codes = np.searchsorted(levels, values if len(levels) <= 64 else values[:0])
-        if not np.array_equal(pick(levels, codes), values):  # too many, or a sample missed some
-            levels, codes = np.unique(values, return_inverse=True)
+        # Where a sample shows few values, and they are all there are, no sort is needed.
+        if len(levels) <= 64:
+            codes = np.searchsorted(levels, values)
+            if np.array_equal(pick(levels, codes), values):
+                return cls(codes, pl.Series(levels + 0.0))
+        levels, codes = np.unique(values, return_inverse=True)
         return cls(codes, pl.Series(levels + 0.0))  # either zero may have come first
 
     @classmethod

@@ -117,7 +117,7 @@ def infer_time(engine: Engine, roles: Roles, settings: Settings, leads: Leads) -
             glimpses += found
         else:
             passed_over.append(notice := TimePassedOver(columns, "unreadable"))
-            doubtful += [(glimpse, notice) for glimpse in _tidied(sample, columns, splits)]
+            doubtful += [(glimpse, notice) for glimpse in _put_in_order(sample, columns, splits)]
     glimpses.sort(key=lambda glimpse: -glimpse.stamps)  # the finest first
     any_order = splitter is None or roles.cutoff is not None
     hopeful = [g for g in glimpses if any_order or g.in_order or g.starts_in_train]
@@ -251,7 +251,7 @@ def _resolution(glimpse: _Glimpse, rows: int) -> int:
     return next((size for size in sizes if span <= size * _MOST_EVENT_STAMPS), sizes[-1])
 
 
-def _tidied(sample: Chunk, columns: tuple[str, ...], splits: Array) -> list[_Glimpse]:
+def _put_in_order(sample: Chunk, columns: tuple[str, ...], splits: Array) -> list[_Glimpse]:
     """Times that cannot be read may still be put in order, and show a series."""
     if len(columns) > 1:
         return []
