@@ -191,3 +191,16 @@ def test_segments_use_the_transformation_that_the_interval_inverts(skew):
 def test_a_steady_lead_needs_two_stamps_in_each_stretch(stamps, outcome):
     gains = (0.01 + np.linspace(0, 1, stamps) ** 2) * np.resize([0.1, 2], stamps)
     assert in_time(gains).outcome == outcome
+
+
+@pytest.mark.parametrize("classes", [32, 33])
+def test_a_win_is_no_easier_where_there_is_no_last_value(classes):
+    """Over 32 classes there are no time baselines. The model's loss is a ninth of the floor's."""
+    y = np.random.default_rng(0).integers(0, classes, 4100)
+    loss = np.r_[np.ones(4000), 3 * np.linspace(0.01, 1, 100) ** 2] * np.log(classes) / 9
+    chances = np.where(np.eye(classes)[y], 1, 0) * np.exp(-loss)[:, None]
+    chances += (chances == 0) * (1 - np.exp(-loss))[:, None] / (classes - 1)
+    table = {"t": np.arange(4100), "y": y, "split": splits(4000, 0, 100)}
+    settings = {"task": "multiclass_classification", "time": "t", "horizon": "split"}
+    report = bl.evaluate(table, target="y", split="split", predictions=chances, **settings)
+    assert report.verdict.outcome == "inconclusive"

@@ -180,10 +180,7 @@ def _over_time(
     # Errors that wander say little about their mean, but chance parts their sizes only so far.
     normal = NormalDist().inv_cdf
     power = (1 if pair.metric.in_target_units else 2) * normal(alpha / 2) / normal(ALPHA / 2)
-    timeline, events = pair.problem.timeline, pair.problem.roles.events
-    has_last_value = timeline and timeline.in_order and not events
-    picked = has_last_value and pair.rival.candidate.tier == "trivial" and pair.hindsight
-    chance = CHANCE_LIFT_OF_THE_BEST if picked else CHANCE_LIFT
+    chance = CHANCE_LIFT_OF_THE_BEST if pair.hindsight else CHANCE_LIFT
     factor = (_CHANCE_LIFT_OF_A_PANEL if spread.across else chance) ** power
     model, rival = (pair.metric.sign * (perfect - value) for value in pair.values)
     if min(model, rival) >= 0 and (rival > factor * model or model > factor * rival):

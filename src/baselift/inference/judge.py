@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from baselift.baselines.catalogue import Floor
 from baselift.engines.plan import Plan
+from baselift.forecast import Candidate
 from baselift.inference.comparison import compare
 from baselift.inference.paired import Entrant, Pair
 from baselift.inference.scoreboard import Scoreboard
@@ -29,8 +30,15 @@ class Judge:
             next(c for c in self.board.candidates if c.name == name), self.split
         )
 
+    @property
+    def last_value(self) -> Candidate | None:
+        """The baseline that a win over wandering errors must also hold against."""
+        in_time = (c for c in self.floor.candidates if c.in_time)
+        return None if self.problem.roles.events else next(in_time, None)
+
     def pair(self, model: Entrant, rival: Entrant) -> Pair:
-        return Pair(self.problem, self.board.headline, self.split, model, rival)
+        hindsight = rival.candidate.tier == "trivial" and self.last_value is not None
+        return Pair(self.problem, self.board.headline, self.split, model, rival, hindsight)
 
     def compare(self, pair: Pair) -> Plan[Comparison]:
         return compare(pair, self.structure, self.perfect, self.choices)

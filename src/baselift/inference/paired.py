@@ -42,7 +42,7 @@ class Pair:
     split: str
     model: Entrant
     rival: Entrant
-    hindsight: bool = True  # the rival is the best of its tier on this split
+    hindsight: bool  # the rival is the best on this split of many, the last value among them
 
     @property
     def values(self) -> tuple[float, float]:

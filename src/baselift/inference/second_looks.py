@@ -108,9 +108,9 @@ def _one_step_ahead(judge: Judge, wins: list[Comparison]) -> Plan[list[Notice]]:
 
 def _past_the_last_value(judge: Judge, win: Comparison) -> Plan[list[Notice]]:
     """Where errors wander, luck can put a poor baseline that is easy to beat ahead of this one."""
-    last = next((c for c in judge.floor.candidates if c.in_time), None)
+    last = judge.last_value
     wanders = judge.structure.time and (win.degrees_of_freedom or 0) <= _FEW_WAVES
-    if last is None or not wanders or judge.problem.roles.events:
+    if last is None or not wanders:
         return []
     headline = judge.board.headline
     score, floor = (
