@@ -339,3 +339,9 @@ def test_parts_are_found_whatever_their_writer_calls_them(tmp_path, engine):
     (tmp_path / "a" / "linked").symlink_to(tmp_path / "b")
     (tmp_path / "a" / "loop").symlink_to(tmp_path / "a")
     assert read(tmp_path / "a", "k", engine) == [0, 1, 2, 3, 4]
+
+
+def test_an_index_that_is_a_range_in_one_part_and_a_column_in_the_next(tmp_path, engine):
+    for name, index in (("1", pd.RangeIndex(3)), ("2", pd.Index([3, 4, 9]))):
+        pd.DataFrame({"y": 1.0}, index=index.rename("t")).to_parquet(tmp_path / f"{name}.parquet")
+    assert read(tmp_path, "t", engine) == [0, 1, 2, 3, 4, 9]

@@ -207,3 +207,11 @@ def test_code_pages_that_share_some_letters_still_clash(tmp_path, other):
         bl.evaluate(**files, target="y", task="regression")
     report = bl.evaluate(**files, target="y", task="regression", encoding="cp1250")
     assert report.data["per_group_mean"]["test_RMSE"] == pytest.approx(0)
+
+
+def test_row_names_before_a_column_of_ids(opened):
+    content = "customer_id\ty\n0\t701\t1.5\n1\t702\t2\n2\t709\t4\n"
+    frame, _ = opened(content).read({"customer_id": "key", "y": "number"})
+    assert frame.rows() == [(701, 1.5), (702, 2), (709, 4)]
+    with pytest.raises(InputError, match=r"Row 2 .* has 3 cells"):
+        opened("id\ty\n1\t0\t0.2\n2\t1\t0.7\n3\t0\t0.1\n").read({"y": "number"})

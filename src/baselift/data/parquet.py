@@ -55,11 +55,12 @@ class Parquet(OnDisk):
             self.runs.append([len(self.stored) + at for at, _ in enumerate(run)])
             self.stored += [schema] * len(self.runs[-1])
         own = [name for run in self.runs for name in self.stored[run[0]]]
-        saved = {n: v for run in self.runs for n, v in saved_index(self.paths[run[0]]).items()}
-        self.ranges = [name for name, steps in saved.items() if steps and name not in self.keys]
+        saved = [level for run in self.runs for level in saved_index(self.paths[run[0]]).items()]
+        self.ranges = [name for name, steps in saved if steps and name not in self.keys]
         self.names = list(dict.fromkeys([*own, *self.keys, *self.ranges]))
         self._types = {name: self._settled(name) for name in self.names}
-        self.index_names = [name for name in self.names if name in saved]
+        levels = {name for name, _ in saved}
+        self.index_names = [name for name in self.names if name in levels]
         self.notices = tuple(self._gaps())
 
     def _type_in(self, at: int, name: str) -> pl.DataType | None:

@@ -10,9 +10,8 @@ from baselift.errors import InputError
 
 _VALUE = re.compile(r"[-+]?[\d.,]*\d([eE][-+]?\d+)?|\d+[-/.]\d+[-/.]\d+.*")
 _ISO_MONTH = re.compile(r"(19|20)\d\d-\d\d($|-\d\d($|[ T]))")
-_OF_THE_ROW = re.compile(
-    r"(?i)(^|[\W_])(id|index|row)$"
-)  # such a first column may be the first cell
+_OF_THE_ROW = re.compile(r"(?i)(^|[\W_])(id|index|row)$")
+_MEASURED = re.compile(r"-\d+|-?\d*[.,]\d+")
 _FRACTION = re.compile(r"-?\d+\.\d+")
 
 
@@ -44,13 +43,16 @@ def find_header(where: str, records: Sequence[Sequence[str]], header_row: int | 
 
 def has_row_names(header: Sequence[str], body: Sequence[Sequence[str]], sure: bool) -> bool:
     """Whether each row begins with a name of its own, which R gives no cell in the header."""
-    if _OF_THE_ROW.search(header[0].strip()):
-        return False
     width = len(header)
     rows = [record for record in body if "".join(record).strip()]
     longer = [record for record in rows if len(record) == width + 1]
     if len(longer) <= 0.9 * len(rows) or not any(record[-1].strip() for record in longer):
         return False
+    if _OF_THE_ROW.search(header[0].strip()):
+        # The first cell may be that id itself, unless the second holds ids.
+        second = {record[1].strip() for record in longer}
+        if len(second) <= 2 or any(_MEASURED.fullmatch(value) for value in second):
+            return False
     names = {record[0].strip() for record in longer} - {""}
     has_points = any(_FRACTION.fullmatch(value) for record in longer for value in record)
     # Other numbers are as likely an id, under a header that lacks its last name.
